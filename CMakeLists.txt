@@ -1,0 +1,85 @@
+cmake_minimum_required(VERSION 3.25)
+project(thermolearn VERSION 0.1.0 LANGUAGES C CXX)  # FindHDF5 needs C
+
+option(THERMOLEARN_CUDA "Build the CUDA back end if the toolkit is found" ON)
+option(THERMOLEARN_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(THERMOLEARN_WERROR "Treat warnings as errors" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+
+find_package(Boost 1.74 REQUIRED CONFIG)
+find_package(CLI11 REQUIRED)
+find_package(fmt 9 REQUIRED)
+find_package(HDF5 1.10.7 REQUIRED COMPONENTS C HL)
+find_package(nlohmann_json REQUIRED)
+find_package(PkgConfig REQUIRED)
+find_package(TBB REQUIRED)
+find_package(tomlplusplus REQUIRED)
+pkg_check_modules(SLEEF REQUIRED IMPORTED_TARGET sleef)
+
+include(cmake/Cuda.cmake)
+include(cmake/Kernels.cmake)
+
+# What all of our own sources are compiled with. Fused multiply-adds are written out, so that a result does
+# not depend on where the compiler would have placed them.
+add_library(thermolearn_settings INTERFACE)
+target_include_directories(thermolearn_settings INTERFACE include host ${PROJECT_SOURCE_DIR})
+target_compile_options(thermolearn_settings INTERFACE
+  $<$<COMPILE_LANGUAGE:CXX>:-Wall -Wextra -Wshadow -ffp-contract=off $<$<BOOL:${THERMOLEARN_WERROR}>:-Werror>>
+  $<$<COMPILE_LANGUAGE:CUDA>:-fmad=false>)
+target_compile_definitions(thermolearn_settings INTERFACE $<$<BOOL:${THERMOLEARN_HAS_CUDA}>:THERMOLEARN_WITH_CUDA>)
+target_link_libraries(thermolearn_settings INTERFACE Boost::headers fmt::fmt TBB::tbb PkgConfig::SLEEF)
+
+# A model is include/thermolearn/models/NAME.hpp and the folder host/models/NAME/.
+file(GLOB model_headers CONFIGURE_DEPENDS include/thermolearn/models/*.hpp)
+foreach(header IN LISTS model_headers)
+  get_filename_component(model ${header} NAME_WE)
+  list(APPEND THERMOLEARN_MODELS ${model})
+  string(APPEND MODEL_DECLARATIONS "namespace ${model} {\nModel declare();\n}\n")
+  string(APPEND MODEL_CALLS "${model}::declare(), ")
+endforeach()
+configure_file(host/models/all_models.cpp.in all_models.cpp @ONLY)
+
+file(GLOB host_sources CONFIGURE_DEPENDS
+  host/analysis/*.cpp host/config/*.cpp host/io/*.cpp host/models/*/*.cpp host/run/*.cpp host/theory/*.cpp)
+add_library(thermolearn_host OBJECT ${host_sources} ${PROJECT_BINARY_DIR}/all_models.cpp)
+target_link_libraries(thermolearn_host PUBLIC thermolearn_job tomlplusplus::tomlplusplus hdf5::hdf5_hl hdf5::hdf5)
+target_compile_definitions(thermolearn_host PRIVATE THERMOLEARN_VERSION="${PROJECT_VERSION}")
+
+add_library(thermolearn_job STATIC host/backend/job.cpp)
+target_link_libraries(thermolearn_job PUBLIC thermolearn_settings)
+
+add_cpu_backend(thermolearn_cpu)
+if(THERMOLEARN_HAS_CUDA)
+  add_cuda_backend(thermolearn_gpu)
+else()
+  add_library(thermolearn_gpu STATIC host/backend/no_cuda.cpp)
+  target_link_libraries(thermolearn_gpu PRIVATE thermolearn_settings)
+endif()
+
+add_library(thermolearn STATIC)
+add_library(thermolearn::thermolearn ALIAS thermolearn)
+target_include_directories(thermolearn PUBLIC include)
+target_compile_features(thermolearn PUBLIC cxx_std_20)
+target_link_libraries(thermolearn PRIVATE thermolearn_host thermolearn_cpu thermolearn_gpu)
+
+file(GLOB cli_sources CONFIGURE_DEPENDS host/cli/*.cpp)
+add_executable(thermolearn_command ${cli_sources})
+set_target_properties(thermolearn_command PROPERTIES OUTPUT_NAME thermolearn)
+target_link_libraries(thermolearn_command PRIVATE thermolearn thermolearn_settings CLI11::CLI11 nlohmann_json::nlohmann_json)
+
+add_subdirectory(examples)
+add_subdirectory(benchmarks)
+if(THERMOLEARN_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

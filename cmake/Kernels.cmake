@@ -1,0 +1,65 @@
+# Compiles the kernels once for each model and each kind of hardware. The tests call these functions again
+# for their sanitized and emulated copies; further arguments are compile options.
+
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  set(THERMOLEARN_SIMD_TARGETS baseline avx2 avx512)
+else()
+  set(THERMOLEARN_SIMD_TARGETS baseline)
+endif()
+# usable_simd_targets() tests the processor for exactly these.
+set(THERMOLEARN_FLAGS_avx2 -mavx2 -mfma)
+set(THERMOLEARN_FLAGS_avx512 -mavx2 -mfma -mavx512f -mavx512dq -mavx512vl)
+
+function(select_model target model)
+  target_compile_definitions(${target} PRIVATE
+    THERMOLEARN_MODEL=${model} THERMOLEARN_MODEL_HEADER="thermolearn/models/${model}.hpp")
+endfunction()
+
+function(add_simd_objects target simd)
+  add_library(${target} OBJECT ${ARGN})
+  target_link_libraries(${target} PRIVATE thermolearn_settings)
+  target_compile_definitions(${target} PRIVATE THERMOLEARN_SIMD=${simd})
+  # Scheduling before register allocation interleaves the independent chains, which is worth a fifth of the
+  # speed. GCC 12 warns of the deliberately undefined registers inside its own AVX-512 intrinsics.
+  target_compile_options(${target} PRIVATE ${THERMOLEARN_FLAGS_${simd}}
+    $<$<CXX_COMPILER_ID:GNU>:-fschedule-insns -fsched-pressure -fvect-cost-model=dynamic
+      -Wno-maybe-uninitialized -Wno-uninitialized>)
+endfunction()
+
+function(add_cpu_backend name)
+  set(cpu ${PROJECT_SOURCE_DIR}/host/cpu)
+  add_library(${name} STATIC ${cpu}/cpu_backend.cpp)
+  target_link_libraries(${name} PRIVATE thermolearn_job)
+  foreach(simd IN LISTS THERMOLEARN_SIMD_TARGETS)
+    add_simd_objects(${name}_${simd} ${simd} ${cpu}/noise.cpp ${cpu}/tally.cpp)
+    list(APPEND parts ${name}_${simd})
+    foreach(model IN LISTS THERMOLEARN_MODELS)
+      add_simd_objects(${name}_${simd}_${model} ${simd} ${cpu}/small_system.cpp)
+      select_model(${name}_${simd}_${model} ${model})
+      list(APPEND parts ${name}_${simd}_${model})
+    endforeach()
+  endforeach()
+  finish_backend(${name} "${parts}" ${ARGN})
+endfunction()
+
+function(add_cuda_backend name)
+  set(cuda ${PROJECT_SOURCE_DIR}/cuda)
+  add_library(${name} STATIC ${cuda}/cuda_backend.cu ${cuda}/tally.cu ${cuda}/reductions.cu)
+  target_link_libraries(${name} PRIVATE thermolearn_job)
+  foreach(model IN LISTS THERMOLEARN_MODELS)
+    add_library(${name}_${model} OBJECT ${cuda}/small_system.cu)
+    target_link_libraries(${name}_${model} PRIVATE thermolearn_settings)
+    select_model(${name}_${model} ${model})
+    list(APPEND parts ${name}_${model})
+  endforeach()
+  finish_backend(${name} "${parts}" ${ARGN})
+endfunction()
+
+function(finish_backend name parts)
+  target_compile_options(${name} PRIVATE ${ARGN})
+  foreach(part IN LISTS parts)
+    target_compile_options(${part} PRIVATE ${ARGN})
+    target_sources(${name} PRIVATE $<TARGET_OBJECTS:${part}>)
+  endforeach()
+  set_target_properties(${name} PROPERTIES PARTS "${parts}")
+endfunction()

@@ -1,0 +1,215 @@
+// The GPU kernels for small systems: a thread per trajectory, its state in registers during a launch. The build
+// compiles this file once for each model.
+#include THERMOLEARN_MODEL_HEADER
+
+#include "backend/kernel_choice.hpp"
+#include "cuda/launch.hpp"
+#include "cuda/noise.cuh"
+
+namespace thermolearn {
+namespace gpu {
+namespace {
+
+/// One thread's noise for the steps that one draw of normals covers: a burst.
+template <class Real, class Numbers>
+class Burst {
+ public:
+  static constexpr int kSteps = kNormalsPerDraw<Real>;
+
+  __device__ __forceinline__ Burst(NoiseSource source, Purpose for_normals, Purpose for_uniforms, std::uint64_t trajectory, std::uint64_t burst) {
+    constexpr int kUniformDraws = kSteps / kUniformsPerDraw<Real>;
+    THERMOLEARN_UNROLL
+    for (int i = 0; i < Numbers::kNormals; ++i) {
+      draw_normals({source, for_normals, static_cast<std::uint32_t>(i)}, trajectory, burst, numbers_[i]);
+    }
+    THERMOLEARN_UNROLL
+    for (int i = 0; i < Numbers::kUniforms; ++i) {
+      THERMOLEARN_UNROLL
+      for (int part = 0; part < kUniformDraws; ++part) {
+        draw_uniforms({source, for_uniforms, static_cast<std::uint32_t>(i)}, trajectory, burst * kUniformDraws + part,
+                      &numbers_[Numbers::kNormals + i][part * kUniformsPerDraw<Real>]);
+      }
+    }
+  }
+
+  [[nodiscard]] __device__ __forceinline__ Numbers at(int step) const {
+    Numbers noise;
+    THERMOLEARN_UNROLL
+    for (int i = 0; i < Numbers::kNormals; ++i) noise.normal[i] = numbers_[i][step];
+    THERMOLEARN_UNROLL
+    for (int i = 0; i < Numbers::kUniforms; ++i) noise.uniform[i] = numbers_[Numbers::kNormals + i][step];
+    return noise;
+  }
+
+  /// Drops the first step's numbers. Registers cannot be indexed at run time, but they can be shifted.
+  __device__ __forceinline__ void shift() {
+    THERMOLEARN_UNROLL
+    for (auto& component : numbers_) {
+      THERMOLEARN_UNROLL
+      for (int step = 1; step < kSteps; ++step) component[step - 1] = component[step];
+    }
+  }
+
+ private:
+  Real numbers_[Numbers::kNormals + Numbers::kUniforms][kSteps];
+};
+
+__device__ __forceinline__ int position_in_block() { return static_cast<int>(blockIdx.x * kThreadsPerBlock + threadIdx.x); }
+
+template <class Physics, class Real>
+__global__ void __launch_bounds__(kThreadsPerBlock) start_kernel(Block block, int points) {
+  const int at = position_in_block();
+  const Burst<Real, typename Physics::template StartNoise<Real>> noise(block.noise, Purpose::start_normal, Purpose::start_uniform, block.first_trajectory + at, 0);
+  for (int point = 0; point < points; ++point) LaneOperations<Physics, Real>::start({block, point}, at, noise.at(0));
+}
+
+/// One thread's trajectory at `Points` sweep points, which share its noise.
+template <class Physics, class Real, int Points>
+class FusedTrajectories {
+ public:
+  using Operations = LaneOperations<Physics, Real>;
+  using Controls = typename Physics::template Control<Real>[Points][kFlushSteps];
+
+  __device__ __forceinline__ FusedTrajectories(const Block& block, int first_point)
+      : block_(block), first_point_(first_point), at_(position_in_block()) {
+    THERMOLEARN_UNROLL
+    for (int point = 0; point < Points; ++point) {
+      constants_[point] = Physics::template constants<Real>(view(point).parameters());
+      Operations::load(view(point), at_, trajectories_[point]);
+    }
+  }
+
+  [[nodiscard]] __device__ __forceinline__ typename Operations::View view(int point) const { return {block_, first_point_ + point}; }
+
+  /// Takes steps `from` to `to` of the kFlushSteps that make up a period.
+  __device__ __forceinline__ void advance(std::uint64_t period, int from, int to, const Controls& controls) {
+    constexpr int kSteps = StepBurst::kSteps;
+    while (from < to) {
+      if (from % kSteps != 0 || to - from < kSteps) {
+        from = take_part_of_burst(period, from, to, controls);
+        continue;
+      }
+      int burst = from / kSteps;
+#pragma unroll 2
+      for (; burst < to / kSteps; ++burst) {
+        const StepBurst noise = draw(period, burst);
+        THERMOLEARN_UNROLL
+        for (int i = 0; i < kSteps; ++i) step(controls, burst * kSteps + i, noise.at(i));
+      }
+      from = burst * kSteps;
+    }
+    if (to == kFlushSteps) {
+      THERMOLEARN_UNROLL
+      for (int point = 0; point < Points; ++point) Operations::flush(view(point), at_, trajectories_[point]);
+    }
+  }
+
+  __device__ __forceinline__ void store() const {
+    THERMOLEARN_UNROLL
+    for (int point = 0; point < Points; ++point) Operations::store(view(point), at_, trajectories_[point]);
+  }
+
+ private:
+  using StepNoise = typename Physics::template StepNoise<Real>;
+  using StepBurst = Burst<Real, StepNoise>;
+
+  [[nodiscard]] __device__ __forceinline__ StepBurst draw(std::uint64_t period, int burst) const {
+    return {block_.noise, Purpose::step_normal, Purpose::step_uniform, block_.first_trajectory + at_,
+            period * (kFlushSteps / StepBurst::kSteps) | static_cast<std::uint32_t>(burst)};
+  }
+
+  __device__ __forceinline__ void step(const Controls& controls, int index, const StepNoise& noise) {
+    THERMOLEARN_UNROLL
+    for (int point = 0; point < Points; ++point) Physics::step(trajectories_[point], constants_[point], controls[point][index], noise);
+  }
+
+  /// For records that fall inside a burst. Returns the step reached.
+  __device__ __forceinline__ int take_part_of_burst(std::uint64_t period, int from, int to, const Controls& controls) {
+    StepBurst noise = draw(period, from / StepBurst::kSteps);
+    int index = from - from % StepBurst::kSteps;
+    const int stop = to < index + StepBurst::kSteps ? to : index + StepBurst::kSteps;
+#pragma unroll 1
+    for (; index < stop; ++index, noise.shift()) {
+      if (index >= from) step(controls, index, noise.at(0));
+    }
+    return stop;
+  }
+
+  const Block& block_;
+  int first_point_;
+  int at_;
+  typename Physics::template Constants<Real> constants_[Points];
+  typename Operations::Trajectory trajectories_[Points];
+};
+
+/// The threads of a block work out a period's controls together, one step each, and then all read them.
+/// Asking for only one block per multiprocessor keeps the compiler from trading spills for occupancy.
+template <class Physics, class Real, int Points>
+__global__ void __launch_bounds__(kThreadsPerBlock, 1) advance_kernel(Block block, int first_point, std::uint64_t from, std::uint64_t to) {
+  static_assert(kThreadsPerBlock == kFlushSteps);
+  using Fused = FusedTrajectories<Physics, Real, Points>;
+  alignas(16) __shared__ typename Fused::Controls controls;
+
+  Fused trajectories(block, first_point + Points * static_cast<int>(blockIdx.y));
+  for (std::uint64_t period = from / kFlushSteps; period * kFlushSteps < to; ++period) {
+    const std::uint64_t first = period * kFlushSteps;
+    __syncthreads();
+    THERMOLEARN_UNROLL
+    for (int point = 0; point < Points; ++point) {
+      controls[point][threadIdx.x] = Physics::template control<Real>(trajectories.view(point).parameters(), static_cast<double>(first + threadIdx.x));
+    }
+    __syncthreads();
+    trajectories.advance(period, from > first ? static_cast<int>(from - first) : 0,
+                         to - first < kFlushSteps ? static_cast<int>(to - first) : kFlushSteps, controls);
+  }
+  trajectories.store();
+}
+
+template <class Physics, class Real>
+__global__ void __launch_bounds__(kThreadsPerBlock) observe_kernel(Block block, int point, std::uint64_t step, const double* record, Real* values) {
+  LaneOperations<Physics, Real>::observe(block, point, position_in_block(), step, record, values);
+}
+
+template <class Physics, class Real>
+class Kernels {
+ public:
+  static SmallSystemKernels table() { return {Physics::kSizes, start, advance, observe}; }
+
+ private:
+  /// Fusing pays while the noise costs more than the step; a step that draws uniforms is not such a one.
+  static constexpr int kWidestFusion = Physics::template StepNoise<Real>::kUniforms > 0 ? 1 : 8;
+
+  static dim3 grid(const Block& block, int rows = 1) { return grid_of(block.stride / kThreadsPerBlock, rows); }
+
+  static void start(const Block& block, int points) {
+    launch("starting trajectories", start_kernel<Physics, Real>, grid(block), block, points);
+  }
+
+  /// Covers the points from `first` on with the widest kernels that fit.
+  template <int Width>
+  static void advance_from(const Block& block, int first, int points, std::uint64_t from, std::uint64_t to) {
+    const int rows = (points - first) / Width;
+    if (rows > 0) {
+      launch("advancing trajectories", advance_kernel<Physics, Real, Width>, grid(block, rows), block, first, from, to);
+    }
+    if constexpr (Width > 1) advance_from<Width / 2>(block, first + rows * Width, points, from, to);
+  }
+
+  static void advance(const Block& block, int points, std::uint64_t from, std::uint64_t to) {
+    advance_from<kWidestFusion>(block, 0, points, from, to);
+  }
+
+  static void observe(const Block& block, int point, std::uint64_t step, const double* record, void* values) {
+    launch("observing trajectories", observe_kernel<Physics, Real>, grid(block), block, point, step, record, static_cast<Real*>(values));
+  }
+};
+
+}  // namespace
+}  // namespace gpu
+
+template <>
+SmallSystemKernels compiled_kernels<THERMOLEARN_MODEL::Family, Target::cuda>(int variant, Precision precision) {
+  return pick_kernels<gpu::Kernels>(THERMOLEARN_MODEL::Family{}, variant, precision);
+}
+
+}  // namespace thermolearn

@@ -1,0 +1,25 @@
+// The histograms that a result stores.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "thermolearn/physics/binning.hpp"
+
+namespace thermolearn {
+
+/// Sets a binning's range to hold nearly all of the distribution that the pilot samples come from.
+Binning covering(Binning binning, std::span<const double> pilot);
+
+/// One label's part of a histogram, normalised by all of that label's samples.
+struct Density {
+  std::vector<double> values;
+  std::vector<double> errors;
+  std::uint64_t outside = 0;
+};
+
+/// `cells` is one label's counts, with the two cells for what lies outside.
+Density density_of(std::span<const std::uint64_t> cells, double width);
+
+}  // namespace thermolearn

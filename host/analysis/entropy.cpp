@@ -1,0 +1,148 @@
+#include "analysis/entropy.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+#include <numeric>
+
+namespace thermolearn {
+namespace {
+
+constexpr double kFewestSamples = 200;
+
+struct Cell {
+  std::int64_t index;
+  std::array<std::uint64_t, kGroups> by_group;
+};
+
+using Cells = std::vector<Cell>;  // in rising order
+
+/// Adds to the last cell, or starts a new one.
+void append(Cells& cells, std::int64_t index, std::span<const std::uint64_t, kGroups> by_group) {
+  if (cells.empty() || cells.back().index != index) cells.push_back({index, {}});
+  for (int group = 0; group < kGroups; ++group) cells.back().by_group[group] += by_group[group];
+}
+
+/// Zero stays on an edge, where a density is most likely to have a kink.
+template <class Bins>
+Cells merged(const Bins& bins, std::int64_t factor) {
+  Cells cells;
+  for (const auto& bin : bins) append(cells, (bin.index - (bin.index < 0 ? factor - 1 : 0)) / factor, bin.by_group);
+  return cells;
+}
+
+Cells pooled(const Cells& first, const Cells& second) {
+  Cells both(first.size() + second.size());
+  std::ranges::merge(first, second, both.begin(), {}, &Cell::index, &Cell::index);
+  return merged(both, 1);
+}
+
+double n_log_n(std::uint64_t count) {
+  const auto exact = [](double n) { return n > 0 ? n * std::log(n) : 0; };
+  static const std::vector<double> small_counts = [&] {
+    std::vector<double> table(4096);
+    for (std::size_t n = 0; n < table.size(); ++n) table[n] = exact(static_cast<double>(n));
+    return table;
+  }();
+  return count < small_counts.size() ? small_counts[count] : exact(static_cast<double>(count));
+}
+
+/// The plug-in entropy of cell frequencies, plus Miller and Madow's (occupied cells - 1) / 2 samples.
+Jackknife discrete_entropy(std::initializer_list<const Cells*> parts) {
+  // Slot g leaves out group g, and the last slot leaves out nothing.
+  std::array<double, kGroups + 1> sum{};
+  std::array<std::uint64_t, kGroups + 1> samples{};
+  for (const Cells* cells : parts) {
+    for (const Cell& cell : *cells) {
+      const std::uint64_t total = std::reduce(cell.by_group.begin(), cell.by_group.end());
+      for (int slot = 0; slot <= kGroups; ++slot) {
+        const std::uint64_t count = total - (slot < kGroups ? cell.by_group[slot] : 0);
+        samples[slot] += count;
+        sum[slot] += (count > 0 ? 0.5 : 0) - n_log_n(count);
+      }
+    }
+  }
+  const auto entropy = [&](int slot) {
+    const auto count = static_cast<double>(samples[slot]);
+    return std::log(count) + (sum[slot] - 0.5) / count;
+  };
+  Jackknife result{entropy(kGroups), {}, static_cast<int>(std::min<std::uint64_t>(samples[kGroups], kGroups))};
+  for (int group = 0; group < result.groups; ++group) result.without[group] = entropy(group);
+  return result;
+}
+
+/// The two differential entropies at one bin width.
+struct Resolution {
+  Jackknife marginal;
+  Jackknife given_label;
+};
+
+Resolution at_resolution(const LabelledHistogram& histogram, std::int64_t factor) {
+  const Cells first = merged(histogram.bins[0], factor);
+  const Cells second = merged(histogram.bins[1], factor);
+  const Cells both = pooled(first, second);
+  const double log_width = std::log(histogram.width * static_cast<double>(factor));
+  return {discrete_entropy({&both}) + log_width, discrete_entropy({&first, &second}) + (log_width - std::numbers::ln2)};
+}
+
+/// Bins of width h add a bias in h^2, which twice the width makes four times as large.
+Resolution without_binning_bias(const Resolution& fine, const Resolution& coarse) {
+  const auto extrapolate = [](double at_h, double at_2h) { return at_h - (at_2h - at_h) / 3; };
+  return {combine(extrapolate, fine.marginal, coarse.marginal), combine(extrapolate, fine.given_label, coarse.given_label)};
+}
+
+struct Spread {
+  double samples = 0;
+  double within_label = 0;  // standard deviation, in bins
+};
+
+Spread spread_of(const LabelledHistogram& histogram) {
+  double samples = 0;
+  double squares = 0;
+  for (const auto& bins : histogram.bins) {
+    std::array<double, 3> moments{};
+    for (const auto& bin : bins) {
+      const auto count = static_cast<double>(std::reduce(bin.by_group.begin(), bin.by_group.end()));
+      const auto offset = static_cast<double>(bin.index - bins.front().index);
+      moments = {moments[0] + count, moments[1] + count * offset, moments[2] + count * offset * offset};
+    }
+    samples += moments[0];
+    if (moments[0] > 0) squares += moments[2] - moments[1] * moments[1] / moments[0];
+  }
+  return {samples, std::sqrt(std::max(0.0, squares / samples))};
+}
+
+}  // namespace
+
+double bit_information(double probability) {
+  const double bias = std::abs(2 * probability - 1);
+  if (bias >= 1) return std::numbers::ln2;
+  return bias * std::atanh(bias) + std::log1p(-bias) / 2 + std::log1p(bias) / 2;
+}
+
+double kernel_bin_width(double scale, std::uint64_t samples) {
+  // Finer bins gain nothing once the h^2 bias is removed, and memory would grow with the ensemble.
+  return scale * std::max(1.0 / 16, std::pow(static_cast<double>(samples), -0.25));
+}
+
+Entropies estimate_entropies(const LabelledHistogram& histogram) {
+  const auto [samples, deviation] = spread_of(histogram);
+  if (samples == 0) return {{kNaN}, {kNaN}, 0, Status::undefined};
+
+  // Start from the width 2 sigma / samples^(1/4), and refine while the result depends on it.
+  for (std::int64_t factor = std::max(1LL, std::llround(2 * deviation * std::pow(samples, -0.25)));; factor /= 2) {
+    const Resolution doubled = at_resolution(histogram, 2 * factor);
+    const Resolution best = without_binning_bias(at_resolution(histogram, factor), doubled);
+    const Resolution rough = without_binning_bias(doubled, at_resolution(histogram, 4 * factor));
+    const double error = best.given_label.error();
+    const double drift = std::max(std::abs(best.marginal.whole - rough.marginal.whole), std::abs(best.given_label.whole - rough.given_label.whole));
+    const bool settled = drift <= 2 * error;
+    if (!settled && factor > 1) continue;
+
+    const bool covered = static_cast<double>(histogram.outside) / samples * std::log(samples) <= error / 2;
+    const bool trusted = settled && covered && samples >= kFewestSamples;
+    return {best.marginal, best.marginal - best.given_label, 6 / samples, trusted ? Status::ok : Status::doubtful};
+  }
+}
+
+}  // namespace thermolearn

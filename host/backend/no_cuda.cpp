@@ -1,0 +1,8 @@
+// Stands in the place of cuda/ when the build found no toolkit.
+#include "backend/backend.hpp"
+
+namespace thermolearn {
+
+BackendChoice probe_cuda() { return {nullptr, "this build has no CUDA back end; the README says how to get the toolkit"}; }
+
+}  // namespace thermolearn

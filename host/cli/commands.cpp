@@ -1,0 +1,130 @@
+#include "cli/commands.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <atomic>
+#include <csignal>
+#include <iostream>
+
+#include "cli/export.hpp"
+#include "cli/progress_bar.hpp"
+#include "cli/table.hpp"
+
+namespace thermolearn::cli {
+namespace {
+
+std::atomic<bool> interrupted = false;
+
+/// The first signal stops the run at its next heartbeat; a second one ends the process at once.
+void catch_interrupts() {
+  struct sigaction action {};
+  action.sa_handler = [](int /*signal*/) { interrupted = true; };
+  action.sa_flags = static_cast<int>(SA_RESETHAND | SA_RESTART);
+  sigaction(SIGINT, &action, nullptr);
+  sigaction(SIGTERM, &action, nullptr);
+}
+
+void note(const Arguments& arguments, const std::string& text) {
+  if (!arguments.quiet) std::cerr << "thermolearn: " + text + '\n';
+}
+
+Options with_callbacks(const Arguments& arguments, ProgressBar* bar) {
+  catch_interrupts();
+  Options options = arguments.options;
+  options.on_note = [&arguments](const std::string& text) { note(arguments, text); };
+  options.on_progress = [bar](const Progress& progress) {
+    if (bar != nullptr) bar->show(progress);
+    return !interrupted;
+  };
+  return options;
+}
+
+Config read_config(const Arguments& arguments) {
+  const std::string& subject = arguments.subject;
+  const bool names_file = subject.find_first_of("./") != std::string::npos;
+  const bool names_model = std::ranges::count(models(), subject, &ModelSummary::name) > 0;
+  std::error_code ignored;
+  Config config = names_file || (!names_model && std::filesystem::is_regular_file(subject, ignored)) ? Config::from_file(subject) : Config(subject);
+  for (const std::string& setting : arguments.settings) config.parse_set(setting);
+  for (const std::string& sweep : arguments.sweeps) config.parse_sweep(sweep);
+  if (arguments.output) check_output(*arguments.output, arguments.overwrite);
+  return config;
+}
+
+/// The file comes first, in case nobody reads stdout any more. If it cannot be saved, the table is still shown.
+int deliver(const Result& result, const Arguments& arguments) {
+  const std::string table = format_table(result, {});
+  try {
+    if (arguments.output) save(result, *arguments.output, arguments.overwrite);
+  } catch (const std::runtime_error& error) {
+    std::cout << table;
+    throw RunError(error.what());
+  }
+  std::cout << table << std::flush;
+  note(arguments, arguments.output ? "wrote " + *arguments.output : "nothing was saved; add -o FILE.h5 to keep every record and histogram");
+  return kDone;
+}
+
+}  // namespace
+
+int run_command(const Arguments& arguments) {
+  const Config config = read_config(arguments);
+  if (arguments.dry_run) {
+    const Forecast needs = forecast(config, with_callbacks(arguments, nullptr));
+    std::cout << fmt::format("points   {}\nwork     {:.3g} weight-steps\nmemory   {:.0f} MB\ntime     about {} on {} ({})\n", needs.points,
+                             needs.weight_steps, needs.bytes / 1e6, format_duration(needs.seconds), needs.backend, needs.device);
+    return kDone;
+  }
+  ProgressBar bar;
+  const Result result = run(config, with_callbacks(arguments, arguments.quiet ? nullptr : &bar));
+  bar.clear();
+  const double weight_steps = std::get<double>(result.attributes.at("weight_steps"));
+  const double seconds = std::get<double>(result.attributes.at("seconds"));
+  note(arguments, fmt::format("{:.3g} weight-steps in {}, {:.3g} per second", weight_steps, format_duration(seconds), weight_steps / seconds));
+  return deliver(result, arguments);
+}
+
+int theory_command(const Arguments& arguments) {
+  const Config config = read_config(arguments);
+  if (arguments.dry_run) {
+    const Forecast needs = forecast_theory(config, with_callbacks(arguments, nullptr));
+    std::cout << fmt::format("points   {}\nmemory   {:.0f} MB\ntime     about {}\n", needs.points, needs.bytes / 1e6, format_duration(needs.seconds));
+    return kDone;
+  }
+  return deliver(theory(config, with_callbacks(arguments, nullptr)), arguments);
+}
+
+int show_command(const Arguments& arguments) {
+  const Result result = load(arguments.subject);
+  if (arguments.csv) {
+    write_csv(result, std::cout);
+  } else if (arguments.json) {
+    write_json(result, std::cout);
+  } else {
+    std::cout << format_table(result, arguments.observables);
+  }
+  return kDone;
+}
+
+int models_command(const Arguments& arguments) {
+  if (!arguments.subject.empty()) {
+    std::cout << describe(arguments.subject);
+  } else {
+    for (const auto& [name, summary] : models()) std::cout << fmt::format("{:<22}{}\n", name, summary);
+  }
+  return kDone;
+}
+
+int check_command(const Arguments& arguments) {
+  int passed = 0;
+  int failed = 0;
+  check(with_callbacks(arguments, nullptr), [&](const CheckOutcome& outcome) {
+    ++(outcome.passed ? passed : failed);
+    std::cout << fmt::format("{:<7}{:<44}{}\n", outcome.passed ? "ok" : "FAILED", outcome.subject, outcome.detail) << std::flush;
+  });
+  std::cout << fmt::format("{} passed, {} failed\n", passed, failed);
+  return failed == 0 ? kDone : kFailed;
+}
+
+}  // namespace thermolearn::cli

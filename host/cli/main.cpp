@@ -1,0 +1,90 @@
+// Parses the command line, and turns exceptions into messages and exit statuses.
+#include <CLI/CLI.hpp>
+#include <iostream>
+#include <map>
+
+#include "cli/commands.hpp"
+
+namespace thermolearn::cli {
+namespace {
+
+void add_machine_options(CLI::App& command, Options& options) {
+  command.add_option("--backend", options.backend, "auto takes the GPU if one works")->type_name("auto|cpu|cuda");
+  command.add_option("--simd", options.simd, "The CPU's instruction set")->type_name("auto|avx512|avx2|baseline");
+  command.add_option("--threads", options.threads, "CPU threads; all by default")->type_name("N");
+}
+
+void add_run_options(CLI::App& command, Arguments& arguments) {
+  command.add_option("MODEL|FILE.toml", arguments.subject, "A model with its defaults, or a config file")->required()->type_name("");
+  // One value for each flag, taken as typed: CLI11 would otherwise split a [list] at its commas.
+  command.add_option("--set", arguments.settings, "Set a key")->type_name("KEY=VALUE")->allow_extra_args(false);
+  command.add_option("--sweep", arguments.sweeps, "Sweep a key")->type_name("KEY=A,B,C|KEY=FROM:TO:POINTS[:log]")->allow_extra_args(false);
+  command.add_option_function<std::string>("-o,--output", [&arguments](const std::string& path) { arguments.output = path; }, "Write the result here")
+      ->type_name("FILE.h5");
+  command.add_flag("--overwrite", arguments.overwrite, "Replace an existing result");
+  command.add_flag("--dry-run", arguments.dry_run, "Check the input, and report work, memory and estimated time");
+  command.add_flag("--quiet", arguments.quiet, "No progress and no notes");
+  add_machine_options(command, arguments.options);
+}
+
+void add_show_options(CLI::App& command, Arguments& arguments) {
+  command.add_option("FILE.h5", arguments.subject, "A result file")->required()->type_name("");
+  auto* csv = command.add_flag("--csv", arguments.csv, "A row for each point and record");
+  auto* json = command.add_flag("--json", arguments.json, "The whole file")->excludes(csv);
+  command.add_option("--observables", arguments.observables, "What the table shows")
+      ->type_name("A,B,C|all")->delimiter(',')->allow_extra_args(false)->excludes(csv)->excludes(json);
+}
+
+int dispatch(int argc, char** argv) {
+  CLI::App app("Ensemble simulations of the stochastic thermodynamics of learning.", "thermolearn");
+  app.set_version_flag("--version", "thermolearn " + version());
+  app.require_subcommand(0, 1);
+  Arguments arguments;
+  std::map<const CLI::App*, int (*)(const Arguments&)> actions;
+  const auto add = [&](const char* name, const char* help, int (*action)(const Arguments&)) -> CLI::App& {
+    CLI::App* command = app.add_subcommand(name, help);
+    actions[command] = action;
+    return *command;
+  };
+  add_run_options(add("run", "Simulate, and print each estimate beside its theory", run_command), arguments);
+  add_run_options(add("theory", "The theory alone, without simulating", theory_command), arguments);
+  add_show_options(add("show", "Print a result file", show_command), arguments);
+  add("models", "List the models, or print one's config", models_command).add_option("MODEL", arguments.subject)->type_name("");
+  add_machine_options(add("check", "Test this machine's back ends against each other and against theory", check_command), arguments.options);
+
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? kDone : kBadInput;
+  }
+  if (app.get_subcommands().empty()) {
+    std::cerr << app.help();
+    return kBadInput;
+  }
+  const int status = actions.at(app.get_subcommands().front())(arguments);
+  if (!std::cout.flush()) throw RunError("cannot write to standard output.");
+  return status;
+}
+
+int report(const char* message, int status) {
+  std::cerr << "thermolearn: error: " << message << '\n';
+  return status;
+}
+
+}  // namespace
+}  // namespace thermolearn::cli
+
+int main(int argc, char** argv) {
+  using namespace thermolearn;
+  try {
+    return cli::dispatch(argc, argv);
+  } catch (const InputError& error) {
+    return cli::report(error.what(), cli::kBadInput);
+  } catch (const Interrupted&) {
+    return cli::report("interrupted; nothing was saved.", cli::kInterrupted);
+  } catch (const std::bad_alloc&) {
+    return cli::report("out of memory. Use --dry-run to see what the run needs.", cli::kFailed);
+  } catch (const std::exception& error) {
+    return cli::report(error.what(), cli::kFailed);
+  }
+}

@@ -1,0 +1,47 @@
+// The declaration of a key. Validation, help text and the stored config all come from it.
+#pragma once
+
+#include <limits>
+#include <string>
+#include <vector>
+
+#include "thermolearn/config.hpp"
+
+namespace thermolearn {
+
+enum class Kind { number, count, choice, flag, numbers };
+
+struct Bounds {
+  double lowest = 0;
+  double highest = std::numeric_limits<double>::max();  // infinity admits inf itself
+  bool above_lowest = false;
+};
+
+inline constexpr Bounds kPositive{.above_lowest = true};
+inline constexpr Bounds kNotNegative{};
+
+struct Parameter {
+  std::string name;
+  Kind kind = Kind::number;
+  /// For a key that stands `instead_of` another, only an example. A number may default to "auto".
+  Value default_value;
+  std::string help;
+  std::string units = "1";
+  Bounds bounds{};
+  std::vector<std::string> choices{};
+  /// This key has no default, and setting it unsets the other.
+  std::string instead_of{};
+  /// Whether the key changes what happens to a trajectory, and not only what is recorded of it.
+  bool shapes_paths = true;
+
+  /// The value in the type of its kind (double, int64, string, bool, list), or an InputError.
+  [[nodiscard]] Value checked(const Value& value, const Config::Entry& entry) const;
+};
+
+/// The keys that every model has.
+std::vector<Parameter> common_parameters();
+
+/// Default settings as commented TOML.
+std::string commented_defaults(const std::vector<Parameter>& parameters);
+
+}  // namespace thermolearn

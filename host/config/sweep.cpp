@@ -1,0 +1,149 @@
+#include "config/sweep.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <random>
+#include <stdexcept>
+
+#include "config/limits.hpp"
+#include "config/text.hpp"
+
+namespace thermolearn {
+namespace {
+
+void refuse_repeats(const Sweep::Key& key) {
+  std::vector<Value> sorted = key.values;
+  std::sort(sorted.begin(), sorted.end());
+  if (const auto repeat = std::adjacent_find(sorted.begin(), sorted.end()); repeat != sorted.end()) {
+    refuse(key.origin, fmt::format("the sweep has {} = {} twice. Give each value once.", key.parameter.name, to_toml(*repeat)));
+  }
+}
+
+}  // namespace
+
+Sweep::Sweep(const Config& config, const std::vector<Parameter>& parameters) {
+  for (const Parameter& parameter : parameters) {
+    keys_.push_back({parameter, parameter.instead_of.empty() ? std::vector{parameter.default_value} : std::vector<Value>{}});
+  }
+  for (const Config::Entry& entry : config.entries()) read(entry);
+  settle_alternatives();
+
+  std::erase_if(axes_, [this](std::size_t axis) { return keys_[axis].values.empty(); });
+  for (auto axis = axes_.rbegin(); axis != axes_.rend(); ++axis) {
+    Key& key = keys_[*axis];
+    key.stride = points_;
+    points_ *= key.values.size();
+    if (points_ > kMaxSweepPoints) {
+      refuse(key.origin, fmt::format("with '{}' the sweep has over {} points, too many to hold in memory. Sweep fewer values.", key.parameter.name, kMaxSweepPoints));
+    }
+  }
+}
+
+void Sweep::read(const Config::Entry& entry) {
+  if (same_name(entry.key, "model")) refuse(entry.origin, "the model cannot be set or swept here. Name it once, first.");
+  const auto found = std::ranges::find_if(keys_, [&](const Key& key) { return same_name(key.parameter.name, entry.key); });
+  if (found == keys_.end()) {
+    std::vector<std::string> names;
+    for (const Key& key : keys_) names.push_back(key.parameter.name);
+    refuse(entry.origin, fmt::format("unknown key '{:.60}'. {}", entry.key, suggestion(entry.key, names)));
+  }
+  Key& key = *found;
+  key = {key.parameter, {}, entry.origin, entry.range, true, entry.from_file};
+  if (entry.swept && key.parameter.kind == Kind::numbers) refuse(entry.origin, fmt::format("'{}' is a list, so it cannot be swept. Set it instead.", entry.key));
+  if (entry.values.empty()) refuse(entry.origin, fmt::format("the sweep of '{}' is empty. Give it at least one value.", entry.key));
+  for (const Value& value : entry.values) key.values.push_back(key.parameter.checked(value, entry));
+  if (!entry.swept) return;
+  refuse_repeats(key);
+  axes_.push_back(found - keys_.begin());
+}
+
+void Sweep::settle_alternatives() {
+  for (Key& key : keys_) {
+    if (key.parameter.instead_of.empty() || !key.given) continue;
+    Key& usual = keys_[position(key.parameter.instead_of)];
+    if (usual.given && usual.from_file == key.from_file) {
+      refuse(key.origin, fmt::format("'{}' and '{}' are both given. Remove one of them.", key.parameter.name, usual.parameter.name));
+    }
+    Key& unset = usual.given && key.from_file ? key : usual;
+    unset = {unset.parameter, {}};
+  }
+  // Listed times end the run, unless its length is given too.
+  Key& duration = keys_[position("duration")];
+  const Key& times = key("times");
+  if (times.given && !duration.given && !duration.values.empty()) {
+    duration.values = {std::get<std::vector<double>>(times.values.front()).back()};
+    duration.origin = times.origin;
+  }
+}
+
+std::size_t Sweep::position(std::string_view name) const {
+  const auto found = std::ranges::find_if(keys_, [name](const Key& key) { return key.parameter.name == name; });
+  if (found == keys_.end()) throw std::logic_error(fmt::format("no key '{}' is declared", name));
+  return found - keys_.begin();
+}
+
+const Sweep::Key& Sweep::key(std::string_view name) const { return keys_[position(name)]; }
+
+Settings Sweep::point(std::size_t index) const { return {*this, index}; }
+
+std::vector<const Sweep::Key*> Sweep::axes() const {
+  std::vector<const Key*> swept;
+  for (const std::size_t axis : axes_) swept.push_back(&keys_[axis]);
+  return swept;
+}
+
+std::string Sweep::to_toml() const {
+  std::string text;
+  for (const Key& key : keys_) {
+    if (key.stride == 0 && !key.values.empty()) text += fmt::format("{} = {}\n", key.parameter.name, thermolearn::to_toml(key.values.front()));
+  }
+  if (!axes_.empty()) text += "\n[sweep]\n";
+  for (const Key* key : axes()) {
+    if (!key->range.empty()) {
+      text += fmt::format("{} = {}\n", key->parameter.name, key->range);
+      continue;
+    }
+    std::vector<std::string> items;
+    for (const Value& value : key->values) items.push_back(thermolearn::to_toml(value));
+    text += fmt::format("{} = [{}]\n", key->parameter.name, fmt::join(items, ", "));
+  }
+  return text;
+}
+
+const Value& Settings::value(std::string_view key) const {
+  const Sweep::Key& found = sweep_->key(key);
+  return found.values.at(found.stride == 0 ? 0 : index_ / found.stride % found.values.size());
+}
+
+int Settings::choice(std::string_view key) const {
+  const auto& choices = sweep_->key(key).parameter.choices;
+  return static_cast<int>(std::ranges::find(choices, word(key)) - choices.begin());
+}
+
+std::string Settings::where() const {
+  std::vector<std::string> parts;
+  for (const Sweep::Key* key : sweep_->axes()) {
+    parts.push_back(fmt::format("{} = {}", key->parameter.name, to_toml(value(key->parameter.name))));
+  }
+  return parts.empty() ? "" : fmt::format(" (at {})", fmt::join(parts, ", "));
+}
+
+void Settings::refuse(std::string_view key, const std::string& problem, const std::string& remedy) const {
+  thermolearn::refuse(sweep_->key(key).origin, fmt::format("{}{}. {}", problem, where(), remedy));
+}
+
+std::uint64_t Settings::noise_key() const {
+  if (flag("shared_noise")) return count("seed");
+  std::string physics;
+  for (const Sweep::Key& key : sweep_->keys()) {
+    if (key.parameter.shapes_paths && !key.values.empty()) physics += key.parameter.name + to_toml(value(key.parameter.name));
+  }
+  std::seed_seq mixer(physics.begin(), physics.end());  // the standard fixes its algorithm
+  std::array<std::uint32_t, 2> halves{};
+  mixer.generate(halves.begin(), halves.end());
+  return std::uint64_t{halves[0]} << 32 | halves[1];
+}
+
+}  // namespace thermolearn

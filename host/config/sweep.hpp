@@ -1,0 +1,78 @@
+// A config checked against its model's keys: a grid of points, each with a value for every key.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "config/parameter.hpp"
+
+namespace thermolearn {
+
+class Settings;
+
+class Sweep {
+ public:
+  struct Key {
+    Parameter parameter;
+    std::vector<Value> values;  // none for an unset key, one unless swept
+    std::string origin{};
+    std::string range{};
+    bool given = false;
+    bool from_file = false;
+    std::size_t stride = 0;  // points between two of its values; 0 unless swept
+  };
+
+  Sweep(const Config& config, const std::vector<Parameter>& parameters);
+
+  [[nodiscard]] std::size_t points() const { return points_; }
+  /// The last axis varies fastest.
+  [[nodiscard]] Settings point(std::size_t index) const;
+  /// The swept keys, in the order given.
+  [[nodiscard]] std::vector<const Key*> axes() const;
+  [[nodiscard]] const std::vector<Key>& keys() const { return keys_; }
+  [[nodiscard]] const Key& key(std::string_view name) const;
+
+  /// Every key with its value, as TOML that gives this sweep again.
+  [[nodiscard]] std::string to_toml() const;
+
+ private:
+  void read(const Config::Entry& entry);
+  void settle_alternatives();
+  [[nodiscard]] std::size_t position(std::string_view name) const;
+
+  std::vector<Key> keys_;
+  std::vector<std::size_t> axes_;
+  std::size_t points_ = 1;
+};
+
+/// The keys' values at one point of a sweep, which must outlive it.
+class Settings {
+ public:
+  Settings(const Sweep& sweep, std::size_t index) : sweep_(&sweep), index_(index) {}
+
+  [[nodiscard]] bool has(std::string_view key) const { return !sweep_->key(key).values.empty(); }
+  [[nodiscard]] bool given(std::string_view key) const { return sweep_->key(key).given; }
+  [[nodiscard]] const Value& value(std::string_view key) const;
+  [[nodiscard]] double number(std::string_view key) const { return std::get<double>(value(key)); }
+  [[nodiscard]] std::uint64_t count(std::string_view key) const { return std::get<std::int64_t>(value(key)); }
+  [[nodiscard]] bool flag(std::string_view key) const { return std::get<bool>(value(key)); }
+  [[nodiscard]] const std::string& word(std::string_view key) const { return std::get<std::string>(value(key)); }
+  /// The position of a choice among its key's choices.
+  [[nodiscard]] int choice(std::string_view key) const;
+
+  /// " (at learning_rate = 2, ramp_time = 1)" in a sweep, else nothing.
+  [[nodiscard]] std::string where() const;
+  /// Throws InputError, pointing at the place where `key` was set.
+  [[noreturn]] void refuse(std::string_view key, const std::string& problem, const std::string& remedy) const;
+
+  /// The seed, or without shared noise a hash of it and of every key that shapes the paths.
+  [[nodiscard]] std::uint64_t noise_key() const;
+
+ private:
+  const Sweep* sweep_;
+  std::size_t index_;
+};
+
+}  // namespace thermolearn

@@ -1,0 +1,39 @@
+// The clock of a run. Time is a whole number of steps, never a running sum.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "config/sweep.hpp"
+
+namespace thermolearn {
+
+class Timeline {
+ public:
+  /// `ramp_end` is where relax_time starts; `natural_dt` is the model's choice of step. Throws InputError.
+  Timeline(const Settings& settings, double ramp_end, double natural_dt);
+
+  [[nodiscard]] double duration() const { return duration_; }
+  /// What the user or the model asked for.
+  [[nodiscard]] double requested_dt() const { return requested_dt_; }
+  /// The same, shortened if the run would not end on its duration.
+  [[nodiscard]] double dt() const { return dt_; }
+
+  [[nodiscard]] std::size_t records() const { return records_; }
+  [[nodiscard]] double time_requested(std::size_t record) const;
+  /// The whole step nearest to the requested time.
+  [[nodiscard]] std::uint64_t step(std::size_t record) const;
+  [[nodiscard]] double time_reached(std::size_t record) const;
+  /// Nothing after the last record needs simulating.
+  [[nodiscard]] std::uint64_t last_step() const { return step(records_ - 1); }
+
+ private:
+  double duration_;
+  double requested_dt_;
+  double dt_ = 0;
+  std::uint64_t steps_ = 0;
+  const std::vector<double>* listed_times_;  // in the sweep; null for evenly spaced records
+  std::size_t records_;
+};
+
+}  // namespace thermolearn

@@ -1,0 +1,108 @@
+// Fills a tile's noise. Words and numbers are made in separate short loops: each then keeps all execution
+// ports busy, which one long chain of dependent instructions cannot.
+#include "cpu/box_muller.hpp"
+#include "cpu/philox.hpp"
+#include "cpu/tile.hpp"
+
+namespace thermolearn::cpu::THERMOLEARN_SIMD {
+namespace {
+
+/// Chains of Philox in flight: as many as the registers hold.
+constexpr int kChains = kRegisterBytes == 64 ? 8 : 4;
+
+/// Calls `use(draw, position, words)` with kChains results at a time. Chain c, lane l is trajectory
+/// position + offset(c, l) of the tile.
+template <class Real, class Offset, class Use>
+THERMOLEARN_INLINE void for_each_draw(const Stream& stream, std::uint64_t first_trajectory, std::uint64_t first_draw, int draws, Offset offset, Use use) {
+  constexpr int kWideLanes = Pack<double>::kLanes;
+  // Neither the tile nor the draws cross a multiple of 2^32, so only two words of the counter move.
+  const auto counter = philox_counter(stream, first_trajectory, first_draw);
+  const std::uint64_t key = stream.source.key;
+  for (int position = 0; position < kTileLanes<Real>; position += kChains * kWideLanes) {
+    WideWords trajectories[kChains];
+    THERMOLEARN_UNROLL
+    for (int chain = 0; chain < kChains; ++chain) {
+      WideWords offsets{};
+      THERMOLEARN_UNROLL
+      for (int lane = 0; lane < kWideLanes; ++lane) offsets[lane] = offset(chain, lane);
+      trajectories[chain] = offsets + (std::uint64_t{counter[1]} + position);
+    }
+    for (int draw = 0; draw < draws; ++draw) {
+      PhiloxState<WideWords, WideWords, WideWords, WideWords> words[kChains];
+      THERMOLEARN_UNROLL
+      for (int chain = 0; chain < kChains; ++chain) {
+        using Start = PhiloxState<std::uint64_t, WideWords, std::uint64_t, std::uint64_t>;
+        words[chain] = philox(Start{std::uint64_t{counter[0]} + draw, trajectories[chain], counter[2], counter[3]}, key);
+      }
+      use(draw, position, words);
+    }
+  }
+}
+
+/// Fills words[draw][4][tile].
+[[gnu::noinline]] void fill_words(const Stream& stream, std::uint64_t first_trajectory, std::uint64_t first_draw, int draws, Words* __restrict out) {
+  constexpr int kLanes = Pack<float>::kLanes;
+  const auto even_then_odd = [](int chain, int lane) { return chain / 2 * kLanes + 2 * lane + chain % 2; };
+  for_each_draw<float>(stream, first_trajectory, first_draw, draws, even_then_odd, [out](int draw, int position, const auto& words) {
+    Words* row = out + draw * 4 * kTileRegisters + position / kLanes;
+    THERMOLEARN_UNROLL
+    for (int chain = 0; chain < kChains; chain += 2, ++row) {
+      row[0] = interleave(words[chain].x, words[chain + 1].x);
+      row[kTileRegisters] = interleave(words[chain].y, words[chain + 1].y);
+      row[2 * kTileRegisters] = interleave(words[chain].z, words[chain + 1].z);
+      row[3 * kTileRegisters] = interleave(words[chain].w, words[chain + 1].w);
+    }
+  });
+}
+
+}  // namespace
+
+template <>
+void fill_uniforms(const Stream& stream, std::uint64_t first_trajectory, std::uint64_t first_draw, int draws, float* numbers) {
+  Words words[kNoiseSteps * kTileRegisters];
+  fill_words(stream, first_trajectory, first_draw, draws, words);
+  for (int i = 0; i < draws * 4 * kTileRegisters; ++i) uniform(words[i]).store(numbers + i * Pack<float>::kLanes);
+}
+
+template <>
+void fill_normals(const Stream& stream, std::uint64_t first_trajectory, std::uint64_t first_draw, int draws, float* __restrict numbers) {
+  Words words[kNoiseSteps / 2 * kTileRegisters];
+  fill_words(stream, first_trajectory, first_draw, draws, words);
+  for (int row = 0; row < draws * 4; ++row, numbers += 2 * kTileLanes<float>) {
+    THERMOLEARN_UNROLL
+    for (int i = 0; i < kTileRegisters; ++i) {
+      const auto [first, second] = box_muller(words[row * kTileRegisters + i]);
+      first.store(numbers + i * Pack<float>::kLanes);
+      second.store(numbers + i * Pack<float>::kLanes + kTileLanes<float>);
+    }
+  }
+}
+
+template <>
+void fill_uniforms(const Stream& stream, std::uint64_t first_trajectory, std::uint64_t first_draw, int draws, double* numbers) {
+  constexpr int kLanes = Pack<double>::kLanes;
+  const auto in_order = [](int chain, int lane) { return chain * kLanes + lane; };
+  for_each_draw<double>(stream, first_trajectory, first_draw, draws, in_order, [numbers](int draw, int position, const auto& words) {
+    double* row = numbers + draw * 2 * kTileLanes<double> + position;
+    THERMOLEARN_UNROLL
+    for (int chain = 0; chain < kChains; ++chain, row += kLanes) {
+      uniform(words[chain].x, words[chain].y).store(row);
+      uniform(words[chain].z, words[chain].w).store(row + kTileLanes<double>);
+    }
+  });
+}
+
+template <>
+void fill_normals(const Stream& stream, std::uint64_t first_trajectory, std::uint64_t first_draw, int draws, double* numbers) {
+  using Lane = Pack<double>;
+  fill_uniforms(stream, first_trajectory, first_draw, draws, numbers);
+  for (int draw = 0; draw < draws; ++draw, numbers += 2 * kTileLanes<double>) {
+    for (double* at = numbers; at < numbers + kTileLanes<double>; at += Lane::kLanes) {
+      const auto [first, second] = box_muller(Lane::load(at), Lane::load(at + kTileLanes<double>));
+      first.store(at);
+      second.store(at + kTileLanes<double>);
+    }
+  }
+}
+
+}  // namespace thermolearn::cpu::THERMOLEARN_SIMD

@@ -1,0 +1,199 @@
+// The CPU's lane type: one SIMD register, with the vocabulary of physics/portable.hpp.
+//
+// Files that include this are compiled once per instruction set, with THERMOLEARN_SIMD naming it. Their code
+// lives in that namespace and instantiates no standard template, so the linker cannot mix the copies.
+#pragma once
+
+#include <sleef.h>
+
+#include "thermolearn/physics/small_system.hpp"
+
+#if defined(__x86_64__)
+#include <immintrin.h>
+#else
+#include <arm_neon.h>
+#endif
+
+// Names the intrinsic or SLEEF function for this register width.
+#if defined(__AVX512F__)
+#define THERMOLEARN_REGISTER_BYTES 64
+#define THERMOLEARN_X86(name) _mm512_##name
+#define THERMOLEARN_SLEEF_FLOAT(name, accuracy) Sleef_##name##f16_##accuracy##avx512f
+#define THERMOLEARN_SLEEF_DOUBLE(name, accuracy) Sleef_##name##d8_##accuracy##avx512f
+#elif defined(__AVX2__)
+#define THERMOLEARN_REGISTER_BYTES 32
+#define THERMOLEARN_X86(name) _mm256_##name
+#define THERMOLEARN_SLEEF_FLOAT(name, accuracy) Sleef_##name##f8_##accuracy##avx2
+#define THERMOLEARN_SLEEF_DOUBLE(name, accuracy) Sleef_##name##d4_##accuracy##avx2
+#else
+#define THERMOLEARN_REGISTER_BYTES 16
+#define THERMOLEARN_X86(name) _mm_##name
+#define THERMOLEARN_SLEEF_FLOAT(name, accuracy) Sleef_##name##f4_##accuracy
+#define THERMOLEARN_SLEEF_DOUBLE(name, accuracy) Sleef_##name##d2_##accuracy
+#endif
+
+namespace thermolearn::cpu::THERMOLEARN_SIMD {
+
+inline constexpr int kRegisterBytes = THERMOLEARN_REGISTER_BYTES;
+
+template <class T, int Lanes>
+struct VectorOf {
+  using Type [[gnu::vector_size(Lanes * sizeof(T))]] = T;
+};
+
+template <class T, int Lanes = kRegisterBytes / sizeof(T)>
+using Vector = typename VectorOf<T, Lanes>::Type;
+
+using Floats = Vector<float>;
+using Doubles = Vector<double>;
+using Words = Vector<std::uint32_t>;
+using SignedWords = Vector<std::int32_t>;
+using WideWords = Vector<std::uint64_t>;
+
+template <class To, class From>
+THERMOLEARN_INLINE To bits_as(From value) {
+  return __builtin_bit_cast(To, value);
+}
+
+template <class V>
+THERMOLEARN_INLINE V load_vector(const void* address) {
+  V value;
+  __builtin_memcpy(&value, address, sizeof value);
+  return value;
+}
+
+template <class V>
+THERMOLEARN_INLINE void store_vector(void* address, V value) {
+  __builtin_memcpy(address, &value, sizeof value);
+}
+
+// What the compiler's vector extensions lack or compile poorly.
+namespace native {
+
+#if defined(__x86_64__)
+THERMOLEARN_INLINE Floats sqrt(Floats x) { return THERMOLEARN_X86(sqrt_ps)(x); }
+THERMOLEARN_INLINE Doubles sqrt(Doubles x) { return THERMOLEARN_X86(sqrt_pd)(x); }
+THERMOLEARN_INLINE Floats at_least(Floats x, Floats limit) { return THERMOLEARN_X86(max_ps)(x, limit); }
+THERMOLEARN_INLINE Doubles at_least(Doubles x, Doubles limit) { return THERMOLEARN_X86(max_pd)(x, limit); }
+THERMOLEARN_INLINE Floats at_most(Floats x, Floats limit) { return THERMOLEARN_X86(min_ps)(x, limit); }
+THERMOLEARN_INLINE Doubles at_most(Doubles x, Doubles limit) { return THERMOLEARN_X86(min_pd)(x, limit); }
+
+/// The 64-bit products of the low halves.
+THERMOLEARN_INLINE WideWords multiply_low(WideWords a, WideWords b) {
+  using Integers = Vector<long long>;
+  return bits_as<WideWords>(THERMOLEARN_X86(mul_epu32)(bits_as<Integers>(a), bits_as<Integers>(b)));
+}
+#else
+THERMOLEARN_INLINE Floats sqrt(Floats x) { return vsqrtq_f32(x); }
+THERMOLEARN_INLINE Doubles sqrt(Doubles x) { return vsqrtq_f64(x); }
+THERMOLEARN_INLINE Floats at_least(Floats x, Floats limit) { return vmaxnmq_f32(x, limit); }
+THERMOLEARN_INLINE Doubles at_least(Doubles x, Doubles limit) { return vmaxnmq_f64(x, limit); }
+THERMOLEARN_INLINE Floats at_most(Floats x, Floats limit) { return vminnmq_f32(x, limit); }
+THERMOLEARN_INLINE Doubles at_most(Doubles x, Doubles limit) { return vminnmq_f64(x, limit); }
+THERMOLEARN_INLINE WideWords multiply_low(WideWords a, WideWords b) {
+  return vmull_u32(vmovn_u64(a), vmovn_u64(b));
+}
+#endif
+
+#if defined(__FMA__)
+THERMOLEARN_INLINE Floats fma(Floats a, Floats b, Floats c) { return THERMOLEARN_X86(fmadd_ps)(a, b, c); }
+THERMOLEARN_INLINE Doubles fma(Doubles a, Doubles b, Doubles c) { return THERMOLEARN_X86(fmadd_pd)(a, b, c); }
+#elif defined(__aarch64__)
+THERMOLEARN_INLINE Floats fma(Floats a, Floats b, Floats c) { return vfmaq_f32(c, a, b); }
+THERMOLEARN_INLINE Doubles fma(Doubles a, Doubles b, Doubles c) { return vfmaq_f64(c, a, b); }
+#else
+template <class V>
+THERMOLEARN_INLINE V fma(V a, V b, V c) {
+  return a * b + c;
+}
+#endif
+
+THERMOLEARN_INLINE Floats exp(Floats x) { return THERMOLEARN_SLEEF_FLOAT(exp, u10)(x); }
+THERMOLEARN_INLINE Doubles exp(Doubles x) { return THERMOLEARN_SLEEF_DOUBLE(exp, u10)(x); }
+THERMOLEARN_INLINE Floats expm1(Floats x) { return THERMOLEARN_SLEEF_FLOAT(expm1, u10)(x); }
+THERMOLEARN_INLINE Doubles expm1(Doubles x) { return THERMOLEARN_SLEEF_DOUBLE(expm1, u10)(x); }
+THERMOLEARN_INLINE Floats log(Floats x) { return THERMOLEARN_SLEEF_FLOAT(log, u35)(x); }
+THERMOLEARN_INLINE Doubles log(Doubles x) { return THERMOLEARN_SLEEF_DOUBLE(log, u35)(x); }
+
+}  // namespace native
+
+template <class Real>
+struct Pack {
+  static constexpr int kLanes = kRegisterBytes / sizeof(Real);
+  static constexpr int kWideParts = sizeof(double) / sizeof(Real);
+  using Indices = Vector<std::int32_t, kLanes>;
+  using Mask = decltype(Vector<Real>{} < Vector<Real>{});
+
+  Vector<Real> lanes;
+
+  Pack() = default;
+  THERMOLEARN_INLINE Pack(Vector<Real> vector) : lanes(vector) {}
+  template <class Number>
+  requires std::is_arithmetic_v<Number> THERMOLEARN_INLINE Pack(Number value)
+      : lanes(static_cast<Real>(value) - Vector<Real>{}) {}
+
+  THERMOLEARN_INLINE static Pack load(const Real* address) { return load_vector<Vector<Real>>(address); }
+  THERMOLEARN_INLINE void store(Real* address) const { store_vector(address, lanes); }
+
+  template <class Stored>
+  THERMOLEARN_INLINE static Pack load_converted(const Stored* address) {
+    Vector<Stored, kLanes> stored;
+    __builtin_memcpy(&stored, address, sizeof stored);
+    return __builtin_convertvector(stored, Vector<Real>);
+  }
+
+  /// The lanes as doubles, a register at a time: part 0, and for floats also part 1.
+  [[nodiscard]] THERMOLEARN_INLINE Doubles widened(int part) const {
+    const auto wide = __builtin_convertvector(lanes, Vector<double, kLanes>);
+    return load_vector<Doubles>(reinterpret_cast<const char*>(&wide) + part * sizeof(Doubles));
+  }
+
+  THERMOLEARN_INLINE friend Pack operator+(Pack a, Pack b) { return a.lanes + b.lanes; }
+  THERMOLEARN_INLINE friend Pack operator-(Pack a, Pack b) { return a.lanes - b.lanes; }
+  THERMOLEARN_INLINE friend Pack operator*(Pack a, Pack b) { return a.lanes * b.lanes; }
+  THERMOLEARN_INLINE friend Pack operator/(Pack a, Pack b) { return a.lanes / b.lanes; }
+  THERMOLEARN_INLINE friend Pack operator-(Pack a) { return -a.lanes; }
+  THERMOLEARN_INLINE friend Mask operator<(Pack a, Pack b) { return a.lanes < b.lanes; }
+  THERMOLEARN_INLINE friend Mask operator>(Pack a, Pack b) { return a.lanes > b.lanes; }
+
+  THERMOLEARN_INLINE friend Pack select(Mask mask, Pack a, Pack b) { return mask ? a.lanes : b.lanes; }
+  THERMOLEARN_INLINE friend Pack at_least(Pack x, Pack low) { return native::at_least(x.lanes, low.lanes); }
+  THERMOLEARN_INLINE friend Pack at_most(Pack x, Pack high) { return native::at_most(x.lanes, high.lanes); }
+  THERMOLEARN_INLINE friend Pack abs(Pack x) { return at_least(x, -x); }
+  THERMOLEARN_INLINE friend Pack sqrt(Pack x) { return native::sqrt(x.lanes); }
+  THERMOLEARN_INLINE friend Pack exp(Pack x) { return native::exp(x.lanes); }
+  THERMOLEARN_INLINE friend Pack expm1(Pack x) { return native::expm1(x.lanes); }
+  THERMOLEARN_INLINE friend Pack log(Pack x) { return native::log(x.lanes); }
+  THERMOLEARN_INLINE friend Pack fma(Pack a, Pack b, Pack c) { return native::fma(a.lanes, b.lanes, c.lanes); }
+
+  THERMOLEARN_INLINE friend Indices to_index(Pack x) { return __builtin_convertvector(x.lanes, Indices); }
+  THERMOLEARN_INLINE friend Pack whole_part(Pack x) { return __builtin_convertvector(to_index(x), Vector<Real>); }
+
+  THERMOLEARN_INLINE friend Pack gather(const double* table, Pack index) {
+    const Indices indices = to_index(index);
+    double entries[kLanes];
+    THERMOLEARN_UNROLL
+    for (int lane = 0; lane < kLanes; ++lane) entries[lane] = table[indices[lane]];
+    return load_converted(entries);
+  }
+};
+
+}  // namespace thermolearn::cpu::THERMOLEARN_SIMD
+
+template <class Scalar>
+struct thermolearn::LaneAccess<thermolearn::cpu::THERMOLEARN_SIMD::Pack<Scalar>> {
+  using Real = Scalar;
+  using Lane = cpu::THERMOLEARN_SIMD::Pack<Real>;
+  using Wide = cpu::THERMOLEARN_SIMD::Pack<double>;
+
+  THERMOLEARN_INLINE static Lane load(const Real* address) { return Lane::load(address); }
+  THERMOLEARN_INLINE static void store(Real* address, Lane value) { value.store(address); }
+  THERMOLEARN_INLINE static Lane load_total(const double* address) { return Lane::load_converted(address); }
+  THERMOLEARN_INLINE static void clear_total(double* address) { __builtin_memset(address, 0, Lane::kLanes * sizeof(double)); }
+  THERMOLEARN_INLINE static void add_to_total(double* address, Lane value) {
+    THERMOLEARN_UNROLL
+    for (int part = 0; part < Lane::kWideParts; ++part, address += Wide::kLanes) {
+      (Wide::load(address) + Wide(value.widened(part))).store(address);
+    }
+  }
+};

@@ -1,0 +1,154 @@
+// The CPU kernels for small systems: a SIMD lane per trajectory. The build compiles this file once for each
+// model and instruction set.
+#include THERMOLEARN_MODEL_HEADER
+
+#include "backend/kernel_choice.hpp"
+#include "cpu/tile.hpp"
+
+namespace thermolearn {
+namespace cpu::THERMOLEARN_SIMD {
+namespace {
+
+/// A tile's noise for the steps between two multiples of kNoiseSteps.
+template <class Real, class Numbers>
+class NoiseBuffer {
+ public:
+  void fill(const Block& block, int tile, Purpose for_normals, Purpose for_uniforms, std::uint64_t from, std::uint64_t to) {
+    for (int component = 0; component < Numbers::kNormals; ++component) {
+      fill_component<kNormalsPerDraw<Real>>(fill_normals<Real>, {block.noise, for_normals, static_cast<std::uint32_t>(component)},
+                                            block.first_trajectory + tile, from, to, numbers_[component]);
+    }
+    for (int component = 0; component < Numbers::kUniforms; ++component) {
+      fill_component<kUniformsPerDraw<Real>>(fill_uniforms<Real>, {block.noise, for_uniforms, static_cast<std::uint32_t>(component)},
+                                             block.first_trajectory + tile, from, to, numbers_[Numbers::kNormals + component]);
+    }
+  }
+
+  /// `row` is the step modulo kNoiseSteps.
+  [[nodiscard]] THERMOLEARN_INLINE Numbers at(int row, int position) const {
+    Numbers noise;
+    THERMOLEARN_UNROLL
+    for (int i = 0; i < Numbers::kNormals; ++i) noise.normal[i] = Pack<Real>::load(&numbers_[i][row][position]);
+    THERMOLEARN_UNROLL
+    for (int i = 0; i < Numbers::kUniforms; ++i) {
+      noise.uniform[i] = Pack<Real>::load(&numbers_[Numbers::kNormals + i][row][position]);
+    }
+    return noise;
+  }
+
+ private:
+  using Rows = Real[kNoiseSteps][kTileLanes<Real>];
+
+  template <int PerDraw, class Fill>
+  static void fill_component(Fill fill, const Stream& stream, std::uint64_t first_trajectory, std::uint64_t from, std::uint64_t to, Rows& rows) {
+    const std::uint64_t first_draw = from / PerDraw;
+    const auto draws = static_cast<int>((to - 1) / PerDraw - first_draw + 1);
+    fill(stream, first_trajectory, first_draw, draws, rows[first_draw * PerDraw % kNoiseSteps]);
+  }
+
+  alignas(kRegisterBytes) Rows numbers_[Numbers::kNormals + Numbers::kUniforms];
+};
+
+/// The first multiple of `period` after `from`, or `to` if that comes sooner.
+THERMOLEARN_INLINE std::uint64_t next_stop(std::uint64_t from, std::uint64_t period, std::uint64_t to) {
+  const std::uint64_t multiple = (from / period + 1) * period;
+  return multiple < to ? multiple : to;
+}
+
+template <class Physics, class Real>
+class Kernels {
+ public:
+  static SmallSystemKernels table() { return {Physics::kSizes, start, advance, observe}; }
+
+ private:
+  using Lane = Pack<Real>;
+  using Operations = LaneOperations<Physics, Lane>;
+  using View = typename Operations::View;
+  using Control = typename Physics::template Control<Real>;
+  using StepBuffer = NoiseBuffer<Real, typename Physics::template StepNoise<Lane>>;
+
+  /// The whole tile steps together if its state leaves half of the registers free.
+  static constexpr int kRegisters = kRegisterBytes == 64 ? 32 : 16;
+  static constexpr int kInterleaved = (Physics::kSizes.moving + Physics::kSizes.sums) * kTileRegisters <= kRegisters / 2 ? kTileRegisters : kTileRegisters / 2;
+
+  static void start(const Block& block, int points) {
+    NoiseBuffer<Real, typename Physics::template StartNoise<Lane>> noise;
+    for (int tile = 0; tile < block.stride; tile += kTileLanes<Real>) {
+      noise.fill(block, tile, Purpose::start_normal, Purpose::start_uniform, 0, 1);
+      for (int point = 0; point < points; ++point) {
+        const View view(block, point);
+        for (int position = 0; position < kTileLanes<Real>; position += Lane::kLanes) {
+          Operations::start(view, tile + position, noise.at(0, position));
+        }
+      }
+    }
+  }
+
+  static void advance(const Block& block, int points, std::uint64_t from, std::uint64_t to) {
+    Control controls[kMaxFusedPoints][kFlushSteps];
+    for (std::uint64_t stop = 0; from < to; from = stop) {
+      stop = next_stop(from, kFlushSteps, to);
+      for (int point = 0; point < points; ++point) {
+        const auto parameters = View(block, point).parameters();
+        const auto first_step = static_cast<double>(from);
+        for (int i = 0; i < static_cast<int>(stop - from); ++i) {
+          controls[point][i] = Physics::template control<Real>(parameters, first_step + i);
+        }
+      }
+      for (int tile = 0; tile < block.stride; tile += kTileLanes<Real>) advance_tile(block, points, tile, from, stop, controls);
+    }
+  }
+
+  /// Draws the noise once and uses it for every point.
+  static void advance_tile(const Block& block, int points, int tile, std::uint64_t from, std::uint64_t to, const Control (*controls)[kFlushSteps]) {
+    StepBuffer noise;
+    for (std::uint64_t first = from, stop = 0; first < to; first = stop) {
+      stop = next_stop(first, kNoiseSteps, to);
+      noise.fill(block, tile, Purpose::step_normal, Purpose::step_uniform, first, stop);
+      for (int point = 0; point < points; ++point) {
+        for (int position = 0; position < kTileLanes<Real>; position += kInterleaved * Lane::kLanes) {
+          take_steps(View(block, point), tile, position, first, stop, &controls[point][first - from], noise);
+        }
+      }
+    }
+  }
+
+  THERMOLEARN_INLINE static void take_steps(const View& view, int tile, int position, std::uint64_t from, std::uint64_t to, const Control* controls, const StepBuffer& noise) {
+    const auto constants = Physics::template constants<Real>(view.parameters());
+    const int at = tile + position;
+    typename Operations::Trajectory trajectories[kInterleaved];
+    THERMOLEARN_UNROLL
+    for (int i = 0; i < kInterleaved; ++i) Operations::load(view, at + i * Lane::kLanes, trajectories[i]);
+
+    const auto first_row = static_cast<int>(from % kNoiseSteps);
+    for (int step = 0; step < static_cast<int>(to - from); ++step) {
+      THERMOLEARN_UNROLL
+      for (int i = 0; i < kInterleaved; ++i) {
+        Physics::step(trajectories[i], constants, controls[step], noise.at(first_row + step, position + i * Lane::kLanes));
+      }
+    }
+
+    if (to % kFlushSteps == 0) {
+      THERMOLEARN_UNROLL
+      for (int i = 0; i < kInterleaved; ++i) Operations::flush(view, at + i * Lane::kLanes, trajectories[i]);
+    }
+    THERMOLEARN_UNROLL
+    for (int i = 0; i < kInterleaved; ++i) Operations::store(view, at + i * Lane::kLanes, trajectories[i]);
+  }
+
+  static void observe(const Block& block, int point, std::uint64_t step, const double* record, void* values) {
+    for (int at = 0; at < block.stride; at += Lane::kLanes) {
+      Operations::observe(block, point, at, step, record, static_cast<Real*>(values));
+    }
+  }
+};
+
+}  // namespace
+}  // namespace cpu::THERMOLEARN_SIMD
+
+template <>
+SmallSystemKernels compiled_kernels<THERMOLEARN_MODEL::Family, Target::THERMOLEARN_SIMD>(int variant, Precision precision) {
+  return pick_kernels<cpu::THERMOLEARN_SIMD::Kernels>(THERMOLEARN_MODEL::Family{}, variant, precision);
+}
+
+}  // namespace thermolearn

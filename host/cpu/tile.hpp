@@ -1,0 +1,27 @@
+// A tile is the trajectories that one core steps together, and the noise it draws for them.
+#pragma once
+
+#include "cpu/pack.hpp"
+#include "cpu/simd_routines.hpp"
+
+namespace thermolearn::cpu::THERMOLEARN_SIMD {
+
+/// Enough independent registers to hide the latency of a step.
+inline constexpr int kTileRegisters = 8;
+
+template <class Real>
+inline constexpr int kTileLanes = kTileRegisters * Pack<Real>::kLanes;
+
+static_assert(kWidestTile % kTileLanes<float> == 0);
+
+/// Both fill numbers[draw][number of the draw][kTileLanes]. The draws must not cross a multiple of
+/// kNoiseSteps numbers.
+template <class Real>
+void fill_normals(const Stream& stream, std::uint64_t first_trajectory, std::uint64_t first_draw, int draws, Real* numbers);
+template <class Real>
+void fill_uniforms(const Stream& stream, std::uint64_t first_trajectory, std::uint64_t first_draw, int draws, Real* numbers);
+
+/// Steps of noise drawn at once. Words and normals for them fit in a 32 kB cache together.
+inline constexpr int kNoiseSteps = 32;
+
+}  // namespace thermolearn::cpu::THERMOLEARN_SIMD

@@ -1,0 +1,91 @@
+// What a model tells the machinery that runs it. docs/architecture.md shows how the parts fit.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "analysis/jackknife.hpp"
+#include "backend/job.hpp"
+#include "config/sweep.hpp"
+#include "config/timeline.hpp"
+
+namespace thermolearn {
+
+/// A quantity of the ensemble, stored at every record.
+struct Observable {
+  enum class Role {
+    ordinary,
+    headline,    // shown by default for a sweep
+    diagnostic,  // has no error bar and no theory
+  };
+  std::string name;
+  std::string long_name;
+  std::string units;
+  Role role = Role::ordinary;
+};
+
+/// A quantity of one trajectory, which `keep` stores.
+struct Sample {
+  std::string name;
+  std::string long_name;
+  std::string units;
+  int value = 0;  // its place among the values that the physics reports
+  bool histogram = false;
+  int label = Binning::kNoLabel;  // the value that splits its histogram
+};
+
+/// A system on its timeline, with its theory solved. Numbers are in the user's units.
+class Experiment {
+ public:
+  virtual ~Experiment() = default;
+
+  /// One number for each of the model's observables; NaN where there is no theory.
+  [[nodiscard]] virtual std::vector<double> theory(std::size_t record) const = 0;
+  /// The density of a histogrammed value at x, given the label if it is split; NaN where there is no theory.
+  [[nodiscard]] virtual double theory_density(int value, std::size_t record, int label, double x) const = 0;
+
+  /// The kernels' data, and the histograms that the estimates need. Stored histograms are appended to those.
+  /// The plan ends with the timeline's records; any before them serve the estimates only.
+  [[nodiscard]] virtual PointPlan plan() const = 0;
+  /// For each of the timeline's records, one estimate for each of the model's observables.
+  [[nodiscard]] virtual std::vector<std::vector<Estimate>> estimates(const PointPlan& plan, const PointTally& tally) const = 0;
+};
+
+/// A model at one point of a sweep. Making and querying one is cheap.
+class System {
+ public:
+  virtual ~System() = default;
+
+  [[nodiscard]] virtual double ramp_end() const = 0;
+  /// A step whose bias is below the standard error of a million trajectories.
+  [[nodiscard]] virtual double natural_dt() const = 0;
+  /// Throws InputError if simulating on this timeline would be unstable or lose the noise to rounding.
+  virtual void check_numerics(const Timeline& timeline, Precision precision) const = 0;
+
+  [[nodiscard]] virtual KernelChoice kernels() const = 0;
+  [[nodiscard]] virtual bool reports(std::size_t observable) const = 0;
+  /// What a value of 1 from the kernels is in the user's units.
+  [[nodiscard]] virtual double unit(int value) const = 0;
+  /// An upper bound on the numbers in a record's data and histograms.
+  [[nodiscard]] virtual std::size_t numbers_per_record(const Timeline& timeline) const = 0;
+
+  [[nodiscard]] virtual std::unique_ptr<Experiment> prepare(const Timeline& timeline) const = 0;
+};
+
+struct Model {
+  std::string name;
+  std::string summary;
+  std::vector<Parameter> parameters;  // beyond the common ones
+  std::vector<Observable> observables;
+  std::vector<Sample> samples;
+  /// Throws InputError for settings that make no sense together.
+  std::unique_ptr<System> (*system)(const Settings& settings);
+  /// TOML for short runs that between them reach every kernel, for `thermolearn check`.
+  std::vector<std::string> checks;
+};
+
+/// Every folder of host/models/ defines `Model thermolearn::FOLDER::declare()`; the build lists them here.
+const std::vector<Model>& all_models();
+
+}  // namespace thermolearn

@@ -1,0 +1,217 @@
+// From the exact state and from the tallies to the observables, in the user's units.
+#include "models/single_weight/experiment.hpp"
+
+#include <tbb/parallel_for.h>
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+#include <numeric>
+
+#include "analysis/exponential_average.hpp"
+#include "theory/density_table.hpp"
+#include "theory/quadrature.hpp"
+#include "thermolearn/models/single_weight.hpp"
+
+namespace thermolearn::single_weight {
+namespace {
+
+enum Histogram { kStabilityHistogram, kIftHistogram };
+
+template <class T>
+struct ByObservable {
+  std::vector<T> all;
+  explicit ByObservable(T missing) : all(static_cast<std::size_t>(Reported::count), missing) {}
+  T& operator[](Reported observable) { return all[static_cast<std::size_t>(observable)]; }
+};
+
+Parameters kernel_parameters(const Problem& problem, double dt) {
+  constexpr double kAtOnce = 1e15;  // a finite stand-in for a quench and for instant flips
+  const double kick = std::sqrt(2 * dt);
+  return {.decay = dt,
+          .kick = kick,
+          .full_drive = problem.rate * dt * std::pow(kick, problem.degree() - 2),
+          .ramp_per_step = std::min(kAtOnce, dt / problem.ramp_time),
+          .gain = problem.gain,
+          .flips = std::min(kAtOnce, problem.flip_rate * dt)};
+}
+
+/// The kernels count the stability by label. The weight is the same for one label and mirrored for the other.
+Entropies weight_entropies(const RecordPlan& plan, const RecordTally& tally) {
+  const Binning& binning = plan.histograms[kStabilityHistogram];
+  const std::span<const std::uint64_t> counts = tally.counts[kStabilityHistogram];
+  const std::int64_t first_index = std::llround(binning.low / binning.width) - 1;
+  LabelledHistogram histogram;
+  histogram.width = binning.width;
+  for (int label = 0; label < 2; ++label) {
+    for (int cell = 0; cell < binning.cells_per_label(); ++cell) {
+      const auto by_group = counts.subspan(std::size_t{kGroups} * (label * binning.cells_per_label() + cell)).first<kGroups>();
+      const std::uint64_t total = std::reduce(by_group.begin(), by_group.end());
+      if (cell == 0 || cell > binning.bins) histogram.outside += total;
+      if (total > 0) histogram.bins[label].push_back({label == 1 ? first_index + cell : -1 - (first_index + cell), by_group});
+    }
+  }
+  std::ranges::reverse(histogram.bins[0]);
+  return estimate_entropies(histogram);
+}
+
+}  // namespace
+
+Binning stability_binning(const Problem& problem, const Timeline& timeline, std::uint64_t step, std::uint64_t trajectories) {
+  constexpr double kDeviations = 7;  // one sample in 4e11 lies beyond
+  constexpr double kMostBins = 2048;
+  const double dt = timeline.dt() / problem.units.time;
+  double low = 0;
+  double high = 0;
+  double scale = 0;
+  if (problem.rule == RuleName::hebbian) {
+    const Moments chain = hebbian_chain(problem, dt, static_cast<double>(step));
+    scale = std::sqrt(chain.variance);
+    low = chain.mean - kDeviations * scale;
+    high = chain.mean + kDeviations * scale;
+  } else {
+    // These rules only push a wrong weight towards 0, or by one step beyond it.
+    low = -kDeviations / std::sqrt(1 - dt / 2);
+    high = -low + (problem.rule == RuleName::perceptron ? problem.rate * dt : 0);
+    scale = 1 / std::sqrt(1 + problem.rate);  // about the relaxed density's 1 / sqrt(Fisher information)
+  }
+  const double width = std::max(kernel_bin_width(scale, trajectories), (high - low) / kMostBins);
+  return {.value = kAligned, .label = kLabel, .bins = static_cast<int>(std::ceil((high - low) / width)) + 1,
+          .low = std::floor(low / width) * width, .width = width, .by_group = true};
+}
+
+SingleWeightExperiment::SingleWeightExperiment(const Problem& problem, const Timeline& timeline, std::uint64_t trajectories)
+    : problem_(problem), timeline_(timeline), trajectories_(trajectories) {
+  std::vector<double> times;
+  for (std::size_t record = 0; record < timeline.records(); ++record) times.push_back(timeline.time_reached(record) / problem.units.time);
+  if (problem.rule == RuleName::hebbian && !problem.predicts()) {
+    for (const double time : times) exact_.push_back(hebbian_state(problem, time));
+  } else {
+    exact_ = solve_fokker_planck(problem, times);
+  }
+}
+
+double SingleWeightExperiment::interval_before(std::size_t record) const {
+  return timeline_.time_reached(record) - (record > 0 ? timeline_.time_reached(record - 1) : 0);
+}
+
+std::vector<double> SingleWeightExperiment::theory(std::size_t record) const {
+  using enum Reported;
+  constexpr double kSmallestCost = 1e-12;  // below it the cost is rounding error
+  const auto& exact = exact_[record].values;
+  const Units& units = problem_.units;
+  const double cost = exact[kExactEntropyChange] + exact[kExactHeat];
+  ByObservable<double> theory(kNaN);
+  theory[mean_aligned] = exact[kExactAligned] * units.length;
+  theory[heat] = exact[kExactHeat] * units.energy;
+  theory[work] = exact[kExactWork] * units.energy;
+  theory[entropy] = (1 + std::log(2 * std::numbers::pi)) / 2 + std::log(units.length) + exact[kExactEntropyChange];
+  theory[entropy_change] = theory[stochastic_entropy_change] = exact[kExactEntropyChange];
+  theory[mutual_information] = exact[kExactInformation];
+  theory[entropy_production] = theory[stochastic_entropy_production] = cost - exact[kExactInformation];
+  theory[p_correct] = exact[kExactCorrect];
+  theory[label_information] = bit_information(exact[kExactCorrect]);
+  theory[generalization_error] = exact[kExactError];
+  theory[sign_information] = bit_information(exact[kExactError]);
+  if (cost > kSmallestCost) {
+    theory[efficiency] = theory[label_information] / cost;
+    theory[efficiency_sign] = theory[sign_information] / cost;
+  }
+  theory[ift] = 1;
+  if (problem_.predicts()) {
+    const double before = record > 0 ? exact_[record - 1].values[kExactFlipHeat] : 0;
+    theory[prediction_heat] = exact[kExactFlipHeat] * units.energy;
+    theory[prediction_heat_rate] = (exact[kExactFlipHeat] - before) * units.energy / interval_before(record);
+  }
+  return theory.all;
+}
+
+double SingleWeightExperiment::theory_density(int value, std::size_t record, int label, double x) const {
+  const auto& exact = exact_[record].values;
+  const Units& units = problem_.units;
+  if (std::isnan(exact[kExactAligned])) return kNaN;
+  if (value == kWeight) return density_at(exact_[record].log_density, label * x / units.length) / units.length;
+  if (problem_.rule != RuleName::hebbian || !(exact[kExactHeat] > 0)) return kNaN;
+
+  // Both are linear in the noise, hence Gaussian, and a fluctuation theorem then fixes the variance.
+  if (value == kEntropyProduction) return gaussian_density(x, exact[kExactHeat], 2 * exact[kExactHeat]);
+  const double free_energy_change = -std::pow(problem_.rate_at(timeline_.time_reached(record) / units.time), 2) / 2;
+  if (value == kWork) return gaussian_density(x / units.energy, exact[kExactWork], 2 * (exact[kExactWork] - free_energy_change)) / units.energy;
+  return kNaN;
+}
+
+PointPlan SingleWeightExperiment::plan() const {
+  const double dt = timeline_.dt() / problem_.units.time;
+  PointPlan plan;
+  plan.parameters = as_numbers(kernel_parameters(problem_, dt));
+  const auto add_record = [&](std::uint64_t step, std::vector<double> log_density) {
+    if (problem_.rule == RuleName::hebbian || step == 0) {
+      const Moments chain = hebbian_chain(problem_, dt, static_cast<double>(step));
+      log_density = gaussian_log_density(chain.mean, chain.variance);
+    }
+    plan.records.push_back({step, std::move(log_density), {stability_binning(problem_, timeline_, step, trajectories_), exponent_binning(kIftExponent)}});
+  };
+  // The first entropy is measured on the same trajectories, because its noise cancels noise in the heat.
+  if (timeline_.step(0) > 0) add_record(0, {});
+  for (std::size_t record = 0; record < timeline_.records(); ++record) add_record(timeline_.step(record), exact_[record].log_density);
+  return plan;
+}
+
+std::vector<std::vector<Estimate>> SingleWeightExperiment::estimates(const PointPlan& plan, const PointTally& tally) const {
+  std::vector<Entropies> entropies(tally.size());
+  tbb::parallel_for(std::size_t{0}, tally.size(), [&](std::size_t i) { entropies[i] = weight_entropies(plan.records[i], tally[i]); });
+  std::vector<std::vector<Estimate>> all;
+  for (std::size_t i = tally.size() - timeline_.records(); i < tally.size(); ++i) {
+    all.push_back(estimate(all.size(), tally[i], tally[i > 0 ? i - 1 : 0], entropies[i], entropies.front()));
+  }
+  return all;
+}
+
+std::vector<Estimate> SingleWeightExperiment::estimate(std::size_t record, const RecordTally& now, const RecordTally& before, const Entropies& entropies, const Entropies& first) const {
+  using enum Reported;
+  const Units& units = problem_.units;
+  const auto mean = [&](Value value) { return mean_of(now.sums, value, trajectories_); };
+  const Status binned = std::max(entropies.status, first.status);
+  const Jackknife change = entropies.marginal - first.marginal;
+  const Jackknife cost = change + mean(kHeat);
+  const Jackknife readout_bits = combine(bit_information, mean(kReadoutWrong));
+  const Jackknife sign_bits = combine(bit_information, mean(kSignWrong));
+
+  // A frequency of 0 is uncertain by one count, whatever the scatter of the groups says.
+  const double one_count = 1 / static_cast<double>(trajectories_);
+  const double one_count_of_bits = std::numbers::ln2 - bit_information(one_count);
+  const auto least_for_bits = [&](Value wrong) { return mean(wrong).whole < 2 * one_count ? one_count_of_bits : one_count; };
+
+  ByObservable<Estimate> result(Estimate{});
+  result[mean_aligned] = (mean(kAligned) * units.length).estimate();
+  result[heat] = (mean(kHeat) * units.energy).estimate();
+  result[work] = (mean(kWork) * units.energy).estimate();
+  result[entropy] = flagged((entropies.marginal + std::log(units.length)).estimate(), entropies.status);
+  result[entropy_change] = flagged(change.estimate(), binned);
+  result[stochastic_entropy_change] = mean(kEntropyChange).estimate();
+  result[mutual_information] = flagged(entropies.information.estimate(entropies.least_information_error), entropies.status);
+  result[entropy_production] = flagged((cost - entropies.information).estimate(entropies.least_information_error), binned);
+  result[stochastic_entropy_production] = mean(kEntropyProduction).estimate();
+  result[p_correct] = (mean(kReadoutWrong) * -1 + 1).estimate(one_count);
+  result[label_information] = readout_bits.estimate(least_for_bits(kReadoutWrong));
+  result[generalization_error] = mean(kSignWrong).estimate(one_count);
+  result[sign_information] = sign_bits.estimate(least_for_bits(kSignWrong));
+  if (timeline_.step(record) > 0) {
+    result[efficiency] = flagged(ratio(readout_bits, cost, least_for_bits(kReadoutWrong)), binned);
+    result[efficiency_sign] = flagged(ratio(sign_bits, cost, least_for_bits(kSignWrong)), binned);
+  }
+
+  const ExponentialAverage average = exponential_average(mean(kIftTerm), mean(kIftTermSquared).whole, now.counts[kIftHistogram]);
+  result[ift] = average.mean;
+  result[ift_sample_size].value = average.sample_size;
+  result[ift_tail_index].value = average.tail_index;
+
+  if (problem_.predicts()) {
+    const Jackknife recent = mean(kPredictionHeat) - mean_of(before.sums, kPredictionHeat, trajectories_);
+    result[prediction_heat] = (mean(kPredictionHeat) * units.energy).estimate();
+    result[prediction_heat_rate] = (recent * (units.energy / interval_before(record))).estimate();
+  }
+  return result.all;
+}
+
+}  // namespace thermolearn::single_weight

@@ -1,0 +1,143 @@
+// The declaration of `single-weight`: its keys, its observables and its rules for the time step.
+#include <fmt/format.h>
+
+#include <cmath>
+#include <limits>
+
+#include "analysis/exponential_average.hpp"
+#include "models/single_weight/experiment.hpp"
+#include "thermolearn/models/single_weight.hpp"
+
+namespace thermolearn::single_weight {
+namespace {
+
+class SingleWeight final : public System {
+ public:
+  explicit SingleWeight(const Settings& settings) : settings_(settings), problem_(settings) {
+    const Units& units = problem_.units;
+    if (!std::isnormal(units.length) || !std::isnormal(units.time) || !std::isfinite(problem_.rate * problem_.rate + problem_.gain + problem_.ramp_time)) {
+      settings.refuse(std::isfinite(problem_.rate * problem_.rate) ? "temperature" : "learning_rate",
+                      "temperature, stiffness, learning_rate and ramp_time differ by more than a double can hold",
+                      "Choose units in which they are nearer 1.");
+    }
+  }
+
+  [[nodiscard]] double ramp_end() const override { return settings_.number("ramp_time"); }
+
+  /// The Perceptron's force has no curvature to set a time scale, but its jump biases a step as if it had.
+  [[nodiscard]] double natural_dt() const override {
+    const double fastest_rate = problem_.rule == RuleName::hebbian ? 1 : 1 + problem_.rate;
+    return 1e-3 * problem_.units.time / fastest_rate;
+  }
+
+  void check_numerics(const Timeline& timeline, Precision precision) const override {
+    const double limit = 2 * problem_.units.time / problem_.curvature();
+    if (timeline.requested_dt() >= limit) {
+      settings_.refuse("dt", fmt::format("dt = {} is unstable: it must be below {:.4g}, which is 2 over the greatest curvature", timeline.requested_dt(), limit),
+                       fmt::format("Leave dt unset, or use about {:.1g}.", natural_dt()));
+    }
+    // The spacing of floats at the weight's size must stay well below one step's noise.
+    const double largest_weight = 5 + (problem_.rule == RuleName::hebbian ? hebbian_mean(problem_, timeline.duration() / problem_.units.time) : 0);
+    const double in_kicks = largest_weight / std::sqrt(2 * timeline.dt() / problem_.units.time);
+    if (in_kicks > (precision == Precision::float32 ? 0x1p17 : 0x1p46)) {
+      settings_.refuse(settings_.given("precision") ? "precision" : settings_.given("dt") ? "dt" : "learning_rate",
+                       fmt::format("the weight grows to {:.2g} times the noise of one step, which precision = \"{}\" cannot resolve", in_kicks, settings_.word("precision")),
+                       in_kicks <= 0x1p46 ? "Set precision = \"double\"." : "Lower learning_rate, or raise temperature or dt.");
+    }
+  }
+
+  [[nodiscard]] KernelChoice kernels() const override {
+    return {kernels_of<Family>, static_cast<int>(problem_.rule) + (problem_.predicts() ? 3 : 0)};
+  }
+
+  [[nodiscard]] bool reports(std::size_t observable) const override {
+    return problem_.predicts() || observable < static_cast<std::size_t>(Reported::prediction_heat);
+  }
+
+  [[nodiscard]] double unit(int value) const override {
+    if (value == kWeight) return problem_.units.length;
+    return value == kHeat || value == kWork ? problem_.units.energy : 1;
+  }
+
+  [[nodiscard]] std::size_t numbers_per_record(const Timeline& timeline) const override {
+    constexpr std::size_t kDensityTables = 2000;
+    return stability_binning(problem_, timeline, 0, settings_.count("trajectories")).counters() + exponent_binning(0).counters() + kDensityTables;
+  }
+
+  [[nodiscard]] std::unique_ptr<Experiment> prepare(const Timeline& timeline) const override {
+    return std::make_unique<SingleWeightExperiment>(problem_, timeline, settings_.count("trajectories"));
+  }
+
+ private:
+  Settings settings_;
+  Problem problem_;
+};
+
+std::vector<Parameter> parameters() {
+  return {
+      {.name = "rule", .kind = Kind::choice, .default_value = "hebbian", .help = "learning rule", .choices = {"hebbian", "perceptron", "adatron"}},
+      {.name = "learning_rate", .default_value = 3.0, .help = "strength of the learning force after the ramp"},
+      {.name = "ramp_time", .default_value = 2.0, .help = "length of the linear ramp; 0 is a quench", .units = "time"},
+      {.name = "stiffness", .default_value = 1.0, .help = "spring constant of the weight", .bounds = kPositive},
+      {.name = "temperature", .default_value = 1.0, .help = "temperature of the bath", .units = "energy", .bounds = kPositive},
+      {.name = "readout_gain", .default_value = 1.0, .help = "log odds of the readout per stability over temperature"},
+      {.name = "flip_rate", .default_value = 0.0, .help = "rate of the two-state prediction; 0 leaves it out, inf is instant",
+       .units = "1/time", .bounds = {0, std::numeric_limits<double>::infinity()}},
+  };
+}
+
+std::vector<Observable> observables() {
+  using enum Observable::Role;
+  return {
+      {"mean_aligned", "mean of weight times label", "weight"},
+      {"heat", "heat into the bath", "energy", headline},
+      {"work", "work done on the weight", "energy"},
+      {"entropy", "Shannon entropy of the weight", "nat"},
+      {"entropy_change", "change of the weight's Shannon entropy", "nat"},
+      {"stochastic_entropy_change", "mean change of -ln p(weight)", "nat"},
+      {"mutual_information", "mutual information of weight and label", "nat", headline},
+      {"entropy_production", "entropy production given the label", "nat"},
+      {"stochastic_entropy_production", "mean entropy production of a trajectory", "nat"},
+      {"p_correct", "probability that the thermal readout is right", "1"},
+      {"label_information", "information of the thermal readout on the label", "nat"},
+      {"generalization_error", "probability that the weight has the wrong sign", "1"},
+      {"sign_information", "information of the weight's sign on the label", "nat"},
+      {"efficiency", "efficiency of learning, thermal readout", "1", headline},
+      {"efficiency_sign", "efficiency of learning, sign readout", "1"},
+      {"ift", "mean of exp(-entropy production), from the path ratio", "1"},
+      {"ift_sample_size", "effective sample size of ift", "1", diagnostic},
+      {"ift_tail_index", "Hill tail index of the terms of ift", "1", diagnostic},
+      {"prediction_heat", "heat of the prediction's flips", "energy"},
+      {"prediction_heat_rate", "heat of the prediction's flips per time, since the last record", "energy/time"},
+  };
+}
+
+std::vector<Sample> samples() {
+  return {
+      {"label", "label", "1", kLabel},
+      {"weight", "weight", "weight", kWeight, true, kLabel},
+      {"heat", "heat into the bath", "energy", kHeat, true},
+      {"work", "work done on the weight", "energy", kWork, true},
+      {"entropy_production", "entropy production given the label", "nat", kEntropyProduction, true},
+      {"stochastic_entropy_change", "change of -ln p(weight)", "nat", kEntropyChange},
+      {"ift_exponent", "minus the entropy production, from the path ratio", "nat", kIftExponent},
+  };
+}
+
+}  // namespace
+
+Model declare() {
+  const std::string common = "duration = 0.6\ndt = 0.002\nramp_time = 0.3\nrecords = 4\n[sweep]\nrule = ['hebbian', 'perceptron', 'adatron']\n";
+  return {
+      .name = "single-weight",
+      .summary = "one weight learns one label by the Hebbian, Perceptron or AdaTron rule",
+      .parameters = parameters(),
+      .observables = observables(),
+      .samples = samples(),
+      .system = [](const Settings& settings) -> std::unique_ptr<System> { return std::make_unique<SingleWeight>(settings); },
+      // Fifteen points fuse as 8 + 4 + 2 + 1 on a GPU.
+      .checks = {common + "learning_rate = { from = 0.6, to = 2, points = 15 }", "learning_rate = 1.5\nflip_rate = 2\n" + common},
+  };
+}
+
+}  // namespace thermolearn::single_weight

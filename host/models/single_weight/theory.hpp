@@ -1,0 +1,36 @@
+// The exact state of the single weight in continuous time, in natural units.
+#pragma once
+
+#include <span>
+#include <valarray>
+#include <vector>
+
+#include "models/single_weight/problem.hpp"
+
+namespace thermolearn::single_weight {
+
+/// Everything else follows from these.
+enum Exact { kExactAligned, kExactHeat, kExactWork, kExactEntropyChange, kExactInformation, kExactCorrect, kExactError, kExactFlipHeat, kExactCount };
+
+struct ExactState {
+  std::valarray<double> values = std::valarray<double>(kExactCount);  // NaN where the solver did not converge
+  std::vector<double> log_density;                                    // of the stability; see theory/density_table.hpp
+};
+
+double hebbian_mean(const Problem& problem, double time);
+
+/// Closed forms and quadrature, without the prediction process.
+ExactState hebbian_state(const Problem& problem, double time);
+
+struct Moments {
+  double mean;
+  double variance;
+};
+
+/// The exact Gaussian that `steps` Euler-Maruyama steps of length dt lead to.
+Moments hebbian_chain(const Problem& problem, double dt, double steps);
+
+/// Any rule, with or without the prediction process, at rising times.
+std::vector<ExactState> solve_fokker_planck(const Problem& problem, std::span<const double> times);
+
+}  // namespace thermolearn::single_weight

@@ -1,0 +1,86 @@
+#include "run/plan.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "config/text.hpp"
+
+namespace thermolearn {
+
+const Model& find_model(const std::string& name, const std::string& origin) {
+  std::vector<std::string> names;
+  for (const Model& model : all_models()) {
+    if (same_name(model.name, name)) return model;
+    names.push_back(model.name);
+  }
+  refuse(origin, fmt::format("unknown model '{:.60}'. {}", name, suggestion(name, names)));
+}
+
+std::vector<Parameter> parameters_of(const Model& model) {
+  std::vector<Parameter> parameters = model.parameters;
+  std::ranges::move(common_parameters(), std::back_inserter(parameters));
+  return parameters;
+}
+
+Point::Point(const Model& model, const Settings& point_settings)
+    : settings(point_settings),
+      system(model.system(settings)),
+      timeline(settings, system->ramp_end(), system->natural_dt()),
+      precision(settings.word("precision") == "single" ? Precision::float32 : Precision::float64),
+      trajectories(settings.count("trajectories")),
+      keep(settings.count("keep")),
+      bins(static_cast<int>(settings.count("bins"))),
+      histograms_at_all_records(settings.word("histograms") == "all") {}
+
+Plan::Plan(const Config& config, Task task)
+    : model_(find_model(config.model(), config.model_origin())), sweep_(config, parameters_of(model_)), task_(task) {
+  points_.reserve(sweep_.points());
+  for (std::size_t index = 0; index < sweep_.points(); ++index) {
+    const Point& point = points_.emplace_back(model_, sweep_.point(index));
+    extents_.records = std::max(extents_.records, point.timeline.records());
+    if (task == Task::theory_only) continue;
+
+    point.system->check_numerics(point.timeline, point.precision);
+    if (point.keep > point.trajectories) {
+      point.settings.refuse("keep", fmt::format("keep = {} is more than the {} trajectories", point.keep, point.trajectories),
+                            "Lower keep or raise trajectories.");
+    }
+    extents_.keep = std::max(extents_.keep, point.keep);
+    extents_.bins = std::max<std::size_t>(extents_.bins, point.bins);
+    extents_.histograms_at_all_records |= point.histograms_at_all_records;
+  }
+}
+
+double Plan::weight_steps() const {
+  double sum = 0;
+  for (const Point& point : points_) sum += point.weight_steps();
+  return task_ == Task::simulate ? sum : 0;
+}
+
+std::string Plan::to_toml() const { return fmt::format("model = \"{}\"\n{}", model_.name, sweep_.to_toml()); }
+
+std::vector<std::string> Plan::notes() const {
+  std::vector<std::string> notes;
+  const auto shortened = std::ranges::find_if(points_, [](const Point& point) {
+    return std::holds_alternative<double>(point.settings.value("dt")) && point.timeline.dt() != point.timeline.requested_dt();
+  });
+  if (shortened != points_.end()) {
+    const Timeline& timeline = shortened->timeline;
+    notes.push_back(fmt::format("dt is shortened from {} to {:.10g}, so that the run ends at {}{}; step_size holds the steps used",
+                                timeline.requested_dt(), timeline.dt(), timeline.duration(), shortened->settings.where()));
+  }
+  const auto crowded = std::ranges::find_if(points_, [](const Point& point) {
+    for (std::size_t record = 1; record < point.timeline.records(); ++record) {
+      if (point.timeline.step(record) == point.timeline.step(record - 1)) return true;
+    }
+    return false;
+  });
+  if (crowded != points_.end()) {
+    notes.push_back(fmt::format("records are closer than dt = {:.10g}{}, so some fall on the same step; see time_reached",
+                                crowded->timeline.dt(), crowded->settings.where()));
+  }
+  return notes;
+}
+
+}  // namespace thermolearn

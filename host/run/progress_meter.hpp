@@ -1,0 +1,46 @@
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <mutex>
+
+#include "thermolearn/thermolearn.hpp"
+
+namespace thermolearn {
+
+/// Collects heartbeats from all threads and passes them on to Options::on_progress, at its promised pace.
+class ProgressMeter {
+ public:
+  ProgressMeter(const Options& options, double weight_steps) : options_(options), weight_steps_(weight_steps) {}
+
+  /// Throws Interrupted, in every thread, once the caller has asked to stop.
+  void add(double weight_steps) {
+    if (!options_.on_progress) return;
+    done_ += weight_steps;
+    if (const std::unique_lock lock(reporting_, std::try_to_lock); lock && !stopped_ && Clock::now() >= next_report_) {
+      next_report_ = Clock::now() + std::chrono::milliseconds(100);
+      stopped_ = !options_.on_progress({done_, weight_steps_});
+    }
+    if (stopped_) throw Interrupted();
+  }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  const Options& options_;
+  double weight_steps_;
+  std::atomic<double> done_ = 0;
+  std::atomic<bool> stopped_ = false;
+  std::mutex reporting_;
+  Clock::time_point next_report_;
+};
+
+class Stopwatch {
+ public:
+  [[nodiscard]] double seconds() const { return std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count(); }
+
+ private:
+  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+};
+
+}  // namespace thermolearn

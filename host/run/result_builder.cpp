@@ -1,0 +1,245 @@
+#include "run/result_builder.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "analysis/density.hpp"
+#include "config/text.hpp"
+#include "thermolearn/thermolearn.hpp"
+
+namespace thermolearn {
+namespace {
+
+std::vector<std::int64_t> indices(std::size_t count) {
+  std::vector<std::int64_t> values(count);
+  std::iota(values.begin(), values.end(), 0);
+  return values;
+}
+
+Variable::Values coordinate_of(const Sweep::Key& key) {
+  const auto all = [&](auto convert) {
+    std::vector<decltype(convert(key.values.front()))> values;
+    for (const Value& value : key.values) values.push_back(convert(value));
+    return values;
+  };
+  switch (key.parameter.kind) {
+    case Kind::number: return all([](const Value& value) { return std::get<double>(value); });
+    case Kind::count: return all([](const Value& value) { return std::get<std::int64_t>(value); });
+    case Kind::choice: return all([](const Value& value) { return std::get<std::string>(value); });
+    default: return all(to_toml);
+  }
+}
+
+bool same_times(const Timeline& a, const Timeline& b) {
+  // Records are either evenly spaced, or one list for all points.
+  return a.records() == b.records() && a.time_requested(a.records() - 1) == b.time_requested(b.records() - 1);
+}
+
+bool is_diagnostic(const Observable& observable) { return observable.role == Observable::Role::diagnostic; }
+
+}  // namespace
+
+ResultBuilder::ResultBuilder(const Plan& plan) : plan_(plan) {
+  declare_axes();
+  declare_times();
+  declare_observables();
+  if (plan.task() == Task::simulate) declare_samples();
+}
+
+void ResultBuilder::add_coordinate(const std::string& name, Variable::Values values, const std::string& long_name, const std::string& units) {
+  if (!positions_.emplace(name, result_.variables.size()).second) return;
+  result_.variables.push_back({name, {name}, std::move(values), {{"long_name", long_name}, {"units", units}}});
+}
+
+template <class T>
+Variable& ResultBuilder::declare(const std::string& name, const Dimensions& inner, T fill, const std::string& long_name, const std::string& units) {
+  Dimensions dimensions = swept_;
+  dimensions.insert(dimensions.end(), inner.begin(), inner.end());
+  std::size_t size = 1;
+  for (const std::string& dimension : dimensions) size *= result_.at(dimension).size();
+  Attributes attributes{{"long_name", long_name}, {"units", units}};
+  if (name != "time" && std::ranges::count(inner, "record") > 0) attributes["coordinates"] = "time";
+  positions_.emplace(name, result_.variables.size());
+  return result_.variables.emplace_back(Variable{name, dimensions, std::vector<T>(size, fill), attributes});
+}
+
+template <class T>
+T* ResultBuilder::data(const std::string& name) {
+  return std::get<std::vector<T>>(result_.variables[positions_.at(name)].values).data();
+}
+
+void ResultBuilder::declare_axes() {
+  for (const Sweep::Key* key : plan_.sweep().axes()) {
+    const Parameter& parameter = key->parameter;
+    add_coordinate(parameter.name, coordinate_of(*key), parameter.help.substr(0, parameter.help.find(';')), parameter.units);
+    swept_.push_back(parameter.name);
+  }
+}
+
+void ResultBuilder::declare_times() {
+  const auto& points = plan_.points();
+  const std::size_t records = plan_.extents().records;
+  const bool shared = std::ranges::all_of(points, [&](const Point& point) { return same_times(point.timeline, points.front().timeline); });
+  record_dimension_ = shared ? "time" : "record";
+  if (shared) {
+    add_coordinate("time", std::vector<double>(records), "time", "time");
+  } else {
+    add_coordinate("record", indices(records), "record", "1");
+    declare("time", {"record"}, kNaN, "time", "time");
+  }
+  declare("time_reached", {record_dimension_}, kNaN, "time of the whole step nearest to the record", "time");
+  declare("step_size", {}, kNaN, "time step used", "time");
+  declare("step_count", {}, std::int64_t{0}, "steps up to the last record", "1");
+
+  double* requested = data("time");
+  double* reached = data("time_reached");
+  for (std::size_t point = 0; point < points.size(); ++point) {
+    const Timeline& timeline = points[point].timeline;
+    data("step_size")[point] = timeline.dt();
+    data<std::int64_t>("step_count")[point] = static_cast<std::int64_t>(timeline.last_step());
+    for (std::size_t record = 0; record < timeline.records(); ++record) {
+      requested[(shared ? 0 : point * records) + record] = timeline.time_requested(record);
+      reached[point * records + record] = timeline.time_reached(record);
+    }
+  }
+}
+
+void ResultBuilder::declare_observables() {
+  const bool simulated = plan_.task() == Task::simulate;
+  const Dimensions over_time{record_dimension_};
+  std::vector<std::string> names;
+  std::vector<std::string> headlines;
+  for (std::size_t index = 0; index < plan_.model().observables.size(); ++index) {
+    if (std::ranges::none_of(plan_.points(), [index](const Point& point) { return point.system->reports(index); })) continue;
+    reported_.push_back(index);
+    const auto& [name, long_name, units, role] = plan_.model().observables[index];
+    if (simulated) declare(name, over_time, kNaN, long_name, units);
+    if (role == Observable::Role::diagnostic) continue;
+
+    names.push_back(name);
+    if (role == Observable::Role::headline) headlines.push_back(name);
+    declare(name + "_theory", over_time, kNaN, long_name + ", theory", units);
+    if (!simulated) continue;
+    declare(name + "_stderr", over_time, kNaN, long_name + ", standard error", units);
+    Variable& status = declare(name + "_status", over_time, static_cast<std::int8_t>(Status::undefined), long_name + ", status", "1");
+    std::vector<std::int8_t> flags(std::size(kStatusNames));
+    std::iota(flags.begin(), flags.end(), 0);
+    status.attributes["flag_values"] = flags;
+    status.attributes["flag_meanings"] = fmt::format("{}", fmt::join(kStatusNames, " "));
+  }
+  result_.attributes["observables"] = fmt::format("{}", fmt::join(names, " "));
+  result_.attributes["headline_observables"] = fmt::format("{}", fmt::join(headlines, " "));
+}
+
+void ResultBuilder::declare_samples() {
+  const Extents& extents = plan_.extents();
+  for (const Sample& sample : plan_.model().samples) {
+    if (extents.keep > 0) {
+      add_coordinate("trajectory", indices(extents.keep), "trajectory", "1");
+      declare("kept_" + sample.name, {record_dimension_, "trajectory"}, kNaN, sample.long_name + ", single trajectories", sample.units);
+    }
+    if (!sample.histogram) continue;
+
+    const std::string bin = sample.name + "_bin";
+    add_coordinate(bin, indices(extents.bins), sample.long_name + ", bin number", "1");
+    Dimensions outer;
+    if (extents.histograms_at_all_records) outer.push_back(record_dimension_);
+    Dimensions of_bins = outer;
+    of_bins.push_back(bin);
+    declare(sample.name + "_bins", of_bins, kNaN, sample.long_name + ", bin centre", sample.units);
+
+    std::string long_name = sample.long_name + ", probability density";
+    if (sample.label != Binning::kNoLabel) {
+      add_coordinate("label", std::vector<std::int64_t>{-1, 1}, "label", "1");
+      outer.emplace_back("label");
+      long_name += " given the label";
+    }
+    declare(sample.name + "_outside", outer, std::int64_t{0}, sample.long_name + ", samples outside the bins", "1");
+    outer.push_back(bin);
+    declare(sample.name + "_density", outer, kNaN, long_name, "1/" + sample.units);
+    declare(sample.name + "_density_stderr", outer, kNaN, long_name + ", standard error", "1/" + sample.units);
+    declare(sample.name + "_density_theory", outer, kNaN, long_name + ", theory", "1/" + sample.units);
+  }
+}
+
+void ResultBuilder::add_theory(std::size_t point, const Experiment& experiment) {
+  std::vector<std::vector<double>> theories;
+  for (std::size_t record = 0; record < plan_.points()[point].timeline.records(); ++record) theories.push_back(experiment.theory(record));
+  for (const std::size_t index : reported_) {
+    const Observable& observable = plan_.model().observables[index];
+    if (is_diagnostic(observable)) continue;
+    double* next = data(observable.name + "_theory") + point * plan_.extents().records;
+    for (const auto& theory : theories) *next++ = theory[index];
+  }
+}
+
+void ResultBuilder::add_measurements(std::size_t point, const Experiment& experiment, const PointPlan& point_plan, const PointTally& tally) {
+  const auto estimates = experiment.estimates(point_plan, tally);
+  const std::size_t first = point * plan_.extents().records;
+  for (const std::size_t index : reported_) {
+    const Observable& observable = plan_.model().observables[index];
+    double* value = data(observable.name) + first;
+    for (const auto& record : estimates) *value++ = record[index].value;
+    if (is_diagnostic(observable)) continue;
+    double* error = data(observable.name + "_stderr") + first;
+    std::int8_t* status = data<std::int8_t>(observable.name + "_status") + first;
+    for (const auto& record : estimates) {
+      *error++ = record[index].error;
+      *status++ = static_cast<std::int8_t>(record[index].status);
+    }
+  }
+
+  const std::size_t unreported = tally.size() - estimates.size();
+  for (std::size_t record = 0; record < estimates.size(); ++record) {
+    if (point_plan.keep > 0) add_kept(point, record, tally[unreported + record]);
+    if (record < plan_.points()[point].first_histogram()) continue;
+    add_histograms(point, record, experiment, point_plan.records[unreported + record], tally[unreported + record]);
+  }
+}
+
+void ResultBuilder::add_histograms(std::size_t point, std::size_t record, const Experiment& experiment, const RecordPlan& record_plan, const RecordTally& tally) {
+  const Extents& extents = plan_.extents();
+  const auto& samples = plan_.model().samples;
+  const std::size_t slot = extents.histograms_at_all_records ? point * extents.records + record : point;
+  std::size_t histogram = record_plan.histograms.size() - std::ranges::count(samples, true, &Sample::histogram);
+  for (const Sample& sample : samples) {
+    if (!sample.histogram) continue;
+    const Binning& binning = record_plan.histograms[histogram];
+    const std::span<const std::uint64_t> counts = tally.counts[histogram++];
+    const double unit = plan_.points()[point].system->unit(sample.value);
+    double* centres = data(sample.name + "_bins") + slot * extents.bins;
+    for (int bin = 0; bin < binning.bins; ++bin) centres[bin] = (binning.low + (bin + 0.5) * binning.width) * unit;
+
+    const std::size_t cells = binning.cells_per_label();
+    for (int label = 0; label < binning.labels(); ++label) {
+      const std::size_t row = slot * binning.labels() + label;
+      const Density density = density_of(counts.subspan(label * cells, cells), binning.width * unit);
+      data<std::int64_t>(sample.name + "_outside")[row] = static_cast<std::int64_t>(density.outside);
+      std::ranges::copy(density.values, data(sample.name + "_density") + row * extents.bins);
+      std::ranges::copy(density.errors, data(sample.name + "_density_stderr") + row * extents.bins);
+      std::transform(centres, centres + binning.bins, data(sample.name + "_density_theory") + row * extents.bins,
+                     [&](double x) { return experiment.theory_density(sample.value, record, 2 * label - 1, x); });
+    }
+  }
+}
+
+void ResultBuilder::add_kept(std::size_t point, std::size_t record, const RecordTally& tally) {
+  const Point& source = plan_.points()[point];
+  const std::size_t first = (point * plan_.extents().records + record) * plan_.extents().keep;
+  const double* kept = tally.kept.data();
+  for (const Sample& sample : plan_.model().samples) {
+    const double unit = source.system->unit(sample.value);
+    std::transform(kept, kept + source.keep, data("kept_" + sample.name) + first, [unit](double value) { return value * unit; });
+    kept += source.keep;
+  }
+}
+
+Result ResultBuilder::finish() && {
+  result_.attributes.insert({{"format_version", kFormatVersion}, {"thermolearn_version", version()}, {"model", plan_.model().name},
+                             {"config", plan_.to_toml()}, {"weight_steps", plan_.weight_steps()}, {"complete", std::int64_t{1}}});
+  return std::move(result_);
+}
+
+}  // namespace thermolearn

@@ -1,0 +1,48 @@
+// Lays out a plan's variables as docs/results.md describes, and fills them point by point.
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "run/plan.hpp"
+#include "thermolearn/result.hpp"
+
+namespace thermolearn {
+
+/// Different points may be added from different threads.
+class ResultBuilder {
+ public:
+  explicit ResultBuilder(const Plan& plan);
+
+  void add_theory(std::size_t point, const Experiment& experiment);
+  void add_measurements(std::size_t point, const Experiment& experiment, const PointPlan& point_plan, const PointTally& tally);
+
+  /// Attributes that describe the simulation are the caller's to add.
+  Result finish() &&;
+
+ private:
+  using Dimensions = std::vector<std::string>;
+
+  void add_coordinate(const std::string& name, Variable::Values values, const std::string& long_name, const std::string& units);
+  /// Declares a variable over the swept dimensions and then `inner`.
+  template <class T>
+  Variable& declare(const std::string& name, const Dimensions& inner, T fill, const std::string& long_name, const std::string& units);
+  template <class T = double>
+  T* data(const std::string& name);
+
+  void declare_axes();
+  void declare_times();
+  void declare_observables();
+  void declare_samples();
+  void add_histograms(std::size_t point, std::size_t record, const Experiment& experiment, const RecordPlan& record_plan, const RecordTally& tally);
+  void add_kept(std::size_t point, std::size_t record, const RecordTally& tally);
+
+  const Plan& plan_;
+  Result result_;
+  std::map<std::string, std::size_t> positions_;
+  Dimensions swept_;
+  std::string record_dimension_;
+  std::vector<std::size_t> reported_;  // the observables that some point has
+};
+
+}  // namespace thermolearn

@@ -1,0 +1,70 @@
+// The public entry points that compute, and those that describe the models.
+#include <fmt/format.h>
+#include <tbb/parallel_for.h>
+
+#include "run/machine.hpp"
+#include "run/progress_meter.hpp"
+#include "run/wave_runner.hpp"
+#include "thermolearn/thermolearn.hpp"
+
+namespace thermolearn {
+
+Result run(const Config& config, const Options& options) {
+  const Plan plan(config, Task::simulate);
+  const std::vector<Wave> waves = waves_of(plan);
+  return Threads(options).execute([&] {
+    const std::unique_ptr<Backend> backend = admit(plan, waves, options).backend;
+    ProgressMeter meter(options, plan.weight_steps());
+    const Heartbeat heartbeat = [&meter](double weight_steps) { meter.add(weight_steps); };
+    ResultBuilder builder(plan);
+    double seconds = 0;
+    for (const Wave& wave : waves) {
+      WaveRunner runner(plan, wave, heartbeat);
+      const Stopwatch stopwatch;
+      runner.run_pilot(*backend);
+      runner.simulate(*backend);
+      seconds += stopwatch.seconds();
+      runner.analyse(builder);
+    }
+    Result result = std::move(builder).finish();
+    result.attributes.insert({{"backend", backend->name()}, {"device", backend->device()}, {"seconds", seconds}});
+    return result;
+  });
+}
+
+Result theory(const Config& config, const Options& options) {
+  const Plan plan(config, Task::theory_only);
+  require_memory(plan, {}, 0);
+  return Threads(options).execute([&] {
+    ProgressMeter meter(options, 0);
+    ResultBuilder builder(plan);
+    tbb::parallel_for(std::size_t{0}, plan.points().size(), [&](std::size_t index) {
+      meter.add(0);
+      const Point& point = plan.points()[index];
+      builder.add_theory(index, *point.system->prepare(point.timeline));
+    });
+    Result result = std::move(builder).finish();
+    result.attributes.insert({{"backend", "theory"}, {"device", "none"}, {"seconds", 0.0}});
+    return result;
+  });
+}
+
+std::vector<ModelSummary> models() {
+  std::vector<ModelSummary> summaries;
+  for (const Model& model : all_models()) summaries.push_back({model.name, model.summary});
+  return summaries;
+}
+
+std::string describe(const std::string& model) {
+  const Model& found = find_model(model);
+  const Parameter& example = *std::ranges::find(found.parameters, Kind::number, &Parameter::kind);
+  return fmt::format(
+      "# {}\nmodel = \"{}\"\n\n{}\n{}\n"
+      "# Any key above can be swept, by a list or a range:\n# [sweep]\n# seed = [1, 2, 3]\n"
+      "# {} = {{ from = 0.5, to = 4, points = 8 }}   # add log = true for a geometric range\n",
+      found.summary, found.name, commented_defaults(found.parameters), commented_defaults(common_parameters()), example.name);
+}
+
+std::string version() { return THERMOLEARN_VERSION; }
+
+}  // namespace thermolearn

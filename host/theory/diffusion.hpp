@@ -1,0 +1,41 @@
+// The Fokker-Planck operator L p = (V' p + p')' on a grid, with reflecting ends.
+//
+// It acts on the masses at the nodes. The Scharfetter-Gummel rates between neighbours obey detailed balance, so
+// the grid's stationary state is exactly Boltzmann's, and errors fall as the square of the spacing.
+#pragma once
+
+#include <span>
+#include <vector>
+
+namespace thermolearn {
+
+/// An even number of intervals on [-reach, reach], symmetric about a node at 0. The spacing is uniform within
+/// `core` of it, and grows in proportion to the distance beyond.
+std::vector<double> graded_nodes(int intervals, double reach, double core);
+
+class Diffusion {
+ public:
+  explicit Diffusion(std::vector<double> nodes);
+
+  [[nodiscard]] const std::vector<double>& nodes() const { return nodes_; }
+  /// Mass divided by these is density.
+  [[nodiscard]] const std::vector<double>& widths() const { return widths_; }
+
+  void set_potential(std::span<const double> at_nodes);
+
+  /// Replaces m by the solution of (1 + h loss - h L) m' = m. `loss` may be empty.
+  void implicit_step(std::span<double> masses, double h, std::span<const double> loss = {});
+
+  /// The sum of x L m: how fast L moves the first moment.
+  [[nodiscard]] double drift(std::span<const double> masses) const;
+
+ private:
+  std::vector<double> nodes_;
+  std::vector<double> widths_;
+  std::vector<double> rises_;  // of the potential over each interval
+  std::vector<double> up_;     // the rate from node i to i + 1
+  std::vector<double> down_;   // and back
+  std::vector<double> inverse_pivots_;
+};
+
+}  // namespace thermolearn

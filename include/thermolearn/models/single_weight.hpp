@@ -1,0 +1,201 @@
+// One weight w that learns one label c = +-1. With the stability u = c w,
+//
+//     du = [-k u + nu(t) M(u)] dt + sqrt(2T) dW,      V = k u^2 / 2 + nu(t) U(u).
+//
+// A step measures u in kicks, sqrt(2 T dt), so that its noise has unit variance and costs no multiplication:
+//
+//     y' = y + drive M(y) - decay y + z,              V / 2T = decay y^2 / 2 + drive U(y).
+//
+// Records report lengths in thermal widths, sqrt(T/k), and energies in T. No choice of units can therefore
+// overflow or underflow a float.
+#pragma once
+
+#include "thermolearn/physics/learning_rules.hpp"
+#include "thermolearn/physics/log_density.hpp"
+#include "thermolearn/physics/small_system.hpp"
+
+namespace thermolearn::single_weight {
+
+struct Parameters {
+  double decay;          // k dt
+  double kick;           // in thermal widths
+  double full_drive;     // at the end of the ramp
+  double ramp_per_step;  // dt / ramp_time
+  double gain;           // the readout's log odds per thermal width
+  double flips;          // flip_rate dt
+};
+
+/// What a record reports for each trajectory.
+enum Value {
+  kLabel,
+  kWeight,
+  kAligned,
+  kHeat,
+  kWork,
+  kEntropyChange,      // of -ln p(w)
+  kEntropyProduction,  // heat plus the change of -ln p(w | label)
+  kIftExponent,        // minus the same, with the path ratio for the heat
+  kIftTerm,
+  kIftTermSquared,
+  kReadoutWrong,  // its probability, or with a prediction process 0 or 1
+  kSignWrong,
+  kPredictionHeat,
+  kValueCount
+};
+
+template <class Rule, bool Predicts>
+struct Physics {
+  using Parameters = single_weight::Parameters;
+  using Record = LogDensity;  // of the stability
+
+  enum Moving { kStability, kPrediction };  // the prediction is +1 while it equals the true label
+  enum Fixed { kTrueLabel, kFirstStability };
+  // A constant push needs no sum for the path ratio: it is (1 - k dt / 2) times the heat, step by step.
+  static constexpr int kSwitchWork = 0;
+  static constexpr int kTwicePathRatio = 1;
+  static constexpr int kFlipHeat = Rule::kConstantPush ? 1 : 2;
+  static constexpr Sizes kSizes{.moving = 1 + Predicts, .fixed = 2, .sums = kFlipHeat + Predicts, .values = kValueCount};
+
+  /// Beyond this, e^x squared would overflow a float.
+  static constexpr double kLargestExponent = 40;
+
+  template <class Lane>
+  using StartNoise = Noise<Lane, 1, 1 + Predicts>;
+  template <class Lane>
+  using StepNoise = Noise<Lane, 1, Predicts>;
+
+  template <class Real>
+  struct Constants {
+    Real decay;
+    Real half_gain;  // per kick
+    Real flips;
+  };
+
+  /// What changes from step to step, alike for all trajectories.
+  template <class Real>
+  struct alignas(2 * sizeof(Real)) Control {
+    Real drive;
+    Real change;  // since the last step
+  };
+
+  THERMOLEARN_INLINE static double drive_at(const Parameters& parameters, double steps) {
+    return parameters.full_drive * clamp(steps * parameters.ramp_per_step, 0.0, 1.0);
+  }
+
+  template <class Real>
+  THERMOLEARN_INLINE static Constants<Real> constants(const Parameters& parameters) {
+    return {static_cast<Real>(parameters.decay), static_cast<Real>(parameters.gain * parameters.kick / 2),
+            static_cast<Real>(parameters.flips)};
+  }
+
+  /// The drive is held at its value in the middle of the step.
+  template <class Real>
+  THERMOLEARN_INLINE static Control<Real> control(const Parameters& parameters, double step) {
+    const double drive = drive_at(parameters, step + 0.5);
+    return {static_cast<Real>(drive), static_cast<Real>(drive - drive_at(parameters, step - 0.5))};
+  }
+
+  template <class Trajectory, class Lane>
+  THERMOLEARN_INLINE static void start(Trajectory& trajectory, const Parameters& parameters, const StartNoise<Lane>& noise) {
+    trajectory.moving[kStability] = noise.normal[0] * Lane(1 / parameters.kick);
+    trajectory.fixed[kFirstStability] = trajectory.moving[kStability];
+    trajectory.fixed[kTrueLabel] = fair_sign(noise.uniform[0]);
+    if constexpr (Predicts) trajectory.moving[kPrediction] = fair_sign(noise.uniform[1]);
+  }
+
+  /// One Euler-Maruyama step, after the switch of the drive that does the work.
+  template <class Trajectory, class Real, class Lane>
+  THERMOLEARN_INLINE static void step(Trajectory& trajectory, const Constants<Real>& constants, const Control<Real>& control, const StepNoise<Lane>& noise) {
+    Lane& y = trajectory.moving[kStability];
+    const Lane z = noise.normal[0];
+    const Lane drive(control.drive);
+    const Lane decay(constants.decay);
+    trajectory.sums[kSwitchWork] = fma(Lane(control.change), Rule::potential(y), trajectory.sums[kSwitchWork]);
+
+    // The whole increment is formed first: a float cannot hold 1 - k dt.
+    const Lane increment = fma(-decay, y, Rule::push(drive, y) + z);
+    y = y + increment;
+    if constexpr (!Rule::kConstantPush) {
+      // ln P(y' | y) / P(y | y') = (reverse_noise^2 - z^2) / 2
+      const Lane reverse_noise = fma(-decay, y, Rule::push(drive, y) + increment);
+      trajectory.sums[kTwicePathRatio] = fma(reverse_noise - z, reverse_noise + z, trajectory.sums[kTwicePathRatio]);
+    }
+    if constexpr (Predicts) flip_prediction(trajectory, constants, noise.uniform[0]);
+  }
+
+  template <class Lane, int... Counts>
+  THERMOLEARN_INLINE static Array<Lane, kValueCount> observe(const TrajectoryState<Lane, Counts...>& trajectory, const Parameters& parameters, double step, const Record& density) {
+    const Lane y = trajectory.moving[kStability];
+    const Lane aligned = y * Lane(parameters.kick);
+    const Lane first_aligned = trajectory.fixed[kFirstStability] * Lane(parameters.kick);
+
+    // Every step's heat is the fall of V at a fixed drive (for a smooth force, the Stratonovich integral).
+    // Their sum telescopes, which spares the hot loop both the arithmetic and its rounding errors.
+    const double held_drive = drive_at(parameters, step - 0.5);
+    const Lane learning_energy = Lane(2) * Rule::potential(y);
+    const Lane switch_work = Lane(2) * trajectory.sums[kSwitchWork];
+    const Lane spring_energy_change = Lane(0.5) * (aligned - first_aligned) * (aligned + first_aligned);
+    const Lane heat = fma(Lane(-held_drive), learning_energy, switch_work) - spring_energy_change;
+
+    const Lane log_first = LogDensity{}(first_aligned);
+    const Lane log_given_label = density(aligned);
+    const Lane log_marginal = log_add_exp(log_given_label, density(-aligned)) - Lane(0.6931471805599453);
+    const Lane ift_exponent = log_given_label - log_first - path_ratio(trajectory, parameters, heat);
+    const Lane ift_term = exp(clamp(ift_exponent, Lane(-kLargestExponent), Lane(kLargestExponent)));
+
+    Array<Lane, kValueCount> values{};
+    values[kLabel] = trajectory.fixed[kTrueLabel];
+    values[kWeight] = trajectory.fixed[kTrueLabel] * aligned;
+    values[kAligned] = aligned;
+    values[kHeat] = heat;
+    values[kWork] = fma(Lane(drive_at(parameters, step) - held_drive), learning_energy, switch_work);
+    values[kEntropyChange] = select(Lane(step) > Lane(0), log_first - log_marginal, Lane(0));
+    values[kEntropyProduction] = heat + (log_first - log_given_label);
+    values[kIftExponent] = ift_exponent;
+    values[kIftTerm] = ift_term;
+    values[kIftTermSquared] = ift_term * ift_term;
+    values[kSignWrong] = select(y < Lane(0), Lane(1), Lane(0));
+    if constexpr (Predicts) {
+      values[kReadoutWrong] = select(trajectory.moving[kPrediction] < Lane(0), Lane(1), Lane(0));
+      values[kPredictionHeat] = trajectory.sums[kFlipHeat];
+    } else {
+      const Lane log_odds = at_most(Lane(parameters.gain) * aligned, Lane(2 * kLargestExponent));
+      values[kReadoutWrong] = Lane(1) / (Lane(1) + exp(log_odds));
+    }
+    return values;
+  }
+
+ private:
+  template <class Lane>
+  THERMOLEARN_INLINE static Lane fair_sign(Lane uniform) {
+    return select(uniform < Lane(0.5), Lane(-1), Lane(1));
+  }
+
+  template <class Trajectory, class Lane>
+  THERMOLEARN_INLINE static Lane path_ratio(const Trajectory& trajectory, const Parameters& parameters, Lane heat) {
+    if constexpr (Rule::kConstantPush) {
+      return heat * Lane(1 - parameters.decay / 2);
+    } else {
+      return Lane(0.5) * trajectory.sums[kTwicePathRatio];
+    }
+  }
+
+  /// The two-state process, solved exactly over a step at the weight's new value.
+  template <class Trajectory, class Real, class Lane>
+  THERMOLEARN_INLINE static void flip_prediction(Trajectory& trajectory, const Constants<Real>& constants, Lane uniform) {
+    Lane& prediction = trajectory.moving[kPrediction];
+    const Lane binding = Lane(constants.half_gain) * trajectory.moving[kStability] * prediction;
+    const Lane back = exp(clamp(binding, Lane(-kLargestExponent), Lane(kLargestExponent)));
+    const Lane away = Lane(1) / back;
+    const Lane relaxed = -expm1(-at_most(Lane(constants.flips) * (away + back), Lane(kLargestExponent)));
+    const auto flips = uniform * (away + back) < relaxed * away;
+    trajectory.sums[kFlipHeat] = trajectory.sums[kFlipHeat] - select(flips, binding + binding, Lane(0));
+    prediction = select(flips, -prediction, prediction);
+  }
+};
+
+/// The three rules, then the same with the prediction process.
+struct Family : Variants<Physics<Hebbian, false>, Physics<Perceptron, false>, Physics<AdaTron, false>,
+                         Physics<Hebbian, true>, Physics<Perceptron, true>, Physics<AdaTron, true>> {};
+
+}  // namespace thermolearn::single_weight

@@ -1,0 +1,75 @@
+// The vocabulary of code that is written once for the CPU and the GPU.
+//
+// Physics is a template over a lane type: float or double on the GPU, a SIMD register on the CPU. It may use
+// arithmetic, comparisons and the functions below, and branches only on values that all lanes share.
+#pragma once
+
+#include <cmath>
+#include <concepts>
+#include <cstdint>
+
+// Always inlined: an out-of-line copy built for AVX-512 could be linked into code that runs without it.
+#ifdef __CUDACC__
+#define THERMOLEARN_INLINE __host__ __device__ __forceinline__
+#define THERMOLEARN_UNROLL _Pragma("unroll")
+#else
+#define THERMOLEARN_INLINE __attribute__((always_inline)) inline
+#define THERMOLEARN_UNROLL _Pragma("GCC unroll 16")
+#endif
+
+namespace thermolearn {
+
+/// A fixed array that device code can use. It may be empty.
+template <class T, int Size>
+struct Array {
+  T items[Size > 0 ? Size : 1];
+
+  THERMOLEARN_INLINE constexpr T& operator[](int index) { return items[index]; }
+  THERMOLEARN_INLINE constexpr const T& operator[](int index) const { return items[index]; }
+};
+
+using std::abs;
+using std::exp;
+using std::expm1;
+using std::fma;
+using std::log;
+
+template <std::floating_point T>
+THERMOLEARN_INLINE T select(bool condition, T if_true, T if_false) {
+  return condition ? if_true : if_false;
+}
+
+/// Gives `limit` when `value` is NaN, so that a clamped value is always a safe index.
+template <std::floating_point T>
+THERMOLEARN_INLINE T at_least(T value, T limit) {
+  return value > limit ? value : limit;
+}
+
+template <std::floating_point T>
+THERMOLEARN_INLINE T at_most(T value, T limit) {
+  return value < limit ? value : limit;
+}
+
+/// The whole part of a value in [0, 2^31).
+template <std::floating_point T>
+THERMOLEARN_INLINE T whole_part(T value) {
+  return static_cast<T>(static_cast<int>(value));
+}
+
+template <std::floating_point T>
+THERMOLEARN_INLINE T gather(const double* table, T index) {
+  return static_cast<T>(table[static_cast<int>(index)]);
+}
+
+template <class Lane>
+THERMOLEARN_INLINE Lane clamp(Lane value, Lane low, Lane high) {
+  return at_most(at_least(value, low), high);
+}
+
+/// ln(e^a + e^b) without overflow.
+template <class Lane>
+THERMOLEARN_INLINE Lane log_add_exp(Lane a, Lane b) {
+  return at_least(a, b) + log(Lane(1) + exp(at_least(-abs(a - b), Lane(-40))));
+}
+
+}  // namespace thermolearn

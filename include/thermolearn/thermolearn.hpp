@@ -1,0 +1,71 @@
+// The public API. The command is built on nothing else; docs/cpp.md has an example.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "thermolearn/config.hpp"
+#include "thermolearn/errors.hpp"
+#include "thermolearn/result.hpp"
+
+namespace thermolearn {
+
+struct Progress {
+  double weight_steps_done = 0;
+  double weight_steps = 0;
+};
+
+/// How to run. The back end and the instruction set change a result's rounding; the rest changes nothing.
+struct Options {
+  std::string backend = "auto";  // "auto", "cpu" or "cuda"
+  std::string simd = "auto";     // "auto", "avx512", "avx2" or "baseline"
+  int threads = 0;               // 0 takes all
+  /// Told what was decided on the caller's behalf, such as the back end or a shortened dt.
+  std::function<void(const std::string&)> on_note;
+  /// Called about ten times a second, from any thread but never from two at once. Returning false stops the
+  /// run, which throws Interrupted.
+  std::function<bool(const Progress&)> on_progress;
+};
+
+/// Simulates, and puts the theory beside each estimate. Throws InputError before any work, or RunError.
+Result run(const Config& config, const Options& options = {});
+
+/// The theory alone.
+Result theory(const Config& config, const Options& options = {});
+
+struct Forecast {
+  std::string backend;
+  std::string device;
+  std::size_t points = 0;
+  double weight_steps = 0;
+  double bytes = 0;    // of host memory, at the peak
+  double seconds = 0;  // scaled up from a brief trial on this machine
+};
+
+/// These check a config as `run` and `theory` do, and say what it would take.
+Forecast forecast(const Config& config, const Options& options = {});
+Forecast forecast_theory(const Config& config, const Options& options = {});
+
+struct ModelSummary {
+  std::string name;
+  std::string summary;
+};
+
+std::vector<ModelSummary> models();
+
+/// A model's default config as commented TOML, ready to run.
+std::string describe(const std::string& model);
+
+struct CheckOutcome {
+  std::string subject;
+  bool passed = false;
+  std::string detail;
+};
+
+/// Tests this machine's back ends against each other and against theory. Returns whether all passed.
+bool check(const Options& options, const std::function<void(const CheckOutcome&)>& on_outcome);
+
+std::string version();
+
+}  // namespace thermolearn
