@@ -56,53 +56,58 @@ struct alignas(kRegisterBytes) Table {
   }
 };
 
-/// The coefficient of m^power in the parabola that meets -2 ln m at the Chebyshev nodes of a segment of [1, 2).
-consteval double log_coefficient(int segment, int power) {
-  const double middle = 1 + (segment + 0.5) / Table::kSize;
-  const double reach = 0.8660254037844386 / (2 * Table::kSize);
-  const auto rise = [middle](double offset) {  // -2 ln(1 + offset / middle), by its series
-    double sum = 0;
-    for (int k = 60; k > 0; --k) sum = (sum + 2.0 / k) * -offset / middle;
-    return sum;
-  };
-  const double at_middle = -rise(1 - middle);
-  const double slope = (rise(reach) - rise(-reach)) / (2 * reach);
-  const double bend = (rise(reach) + rise(-reach)) / (2 * reach * reach);
+// Every constant factor below is moved into a table, because each instruction here is 2% of a run.
+inline constexpr double kRadiusUnit = 1.1774100225154747;  // sqrt(2 ln 2)
+
+// For |x| <= 1/64, -2 ln(1 + x) = (x - kSlope)^2 - kSlope^2.
+inline constexpr double kSlope = 1.000061;
+
+// For an angle within pi/32 of 0, measured as d in [-kHalfSector, kHalfSector],
+// tan = d (d^2 + kTangent) and cos = kCosineUnit (d^2 + kCosine).
+inline constexpr double kHalfSector = 0.0681802257;
+inline constexpr double kTangent = 0.0981743881 / kHalfSector;
+inline constexpr double kCosineUnit = -0.00481527333 / (kHalfSector * kHalfSector);
+inline constexpr double kCosine = 0.999999516 / kCosineUnit;
+
+consteval double segment_middle(int segment) { return 1 + (segment + 0.5) / Table::kSize; }
+
+consteval double segment_offset(int segment) {
+  const double fraction = 1 - 1 / segment_middle(segment);
+  double log_of_middle = 0;
+  for (int k = 60; k > 0; --k) log_of_middle = (log_of_middle + 1.0 / k) * fraction;
   // These two segments touch u = 1, where no error may make the result negative.
-  const double margin = segment == 0 ? 7e-7 : segment == Table::kSize - 1 ? 2e-7 : 0;
-  const double coefficients[] = {margin + at_middle - middle * (slope - middle * bend), slope - 2 * middle * bend, bend};
-  return coefficients[power];
+  const double margin = segment == 0 || segment == Table::kSize - 1 ? 8e-7 : 0;
+  return (margin - 2 * log_of_middle - kSlope * kSlope) / (2 * kLn2);
 }
 
-/// The cosine at the middle of one of 32 sectors, by its series.
 consteval double sector_cosine(int sector) {
-  const double angle = 6.283185307179586 * (sector + 0.5) / Table::kSize;
-  double sum = 1;
-  for (int k = 60; k > 0; k -= 2) sum = 1 - sum * angle * angle / (k * (k - 1));
-  return sum;
+  const double middle = 6.283185307179586 * (sector + 0.5) / Table::kSize;
+  double series = 1;
+  for (int k = 60; k > 0; k -= 2) series = 1 - series * middle * middle / (k * (k - 1));
+  return series * kCosineUnit * kRadiusUnit;
 }
 
-THERMOLEARN_INLINE Pack<float> minus_two_log(Pack<float> u) {
-  static constexpr Table kConstant([](int segment) consteval { return log_coefficient(segment, 0); });
-  static constexpr Table kLinear([](int segment) consteval { return log_coefficient(segment, 1); });
-  static constexpr Table kSquare([](int segment) consteval { return log_coefficient(segment, 2); });
+/// -log2 u: the squared radius in units of kRadiusUnit.
+THERMOLEARN_INLINE Pack<float> squared_radius(Pack<float> u) {
+  static constexpr Table kScale([](int segment) consteval { return 1 / (segment_middle(segment) * kRadiusUnit); });
+  static constexpr Table kOffset([](int segment) consteval { return segment_offset(segment); });
   const Words segment = bits_as<Words>(u.lanes) >> 18;
-  const Pack<float> mantissa = bits_as<Floats>((bits_as<Words>(u.lanes) & 0x007FFFFF) | 0x3F800000);
-  const Pack<float> of_mantissa = fma(fma(kSquare[segment], mantissa, kLinear[segment]), mantissa, kConstant[segment]);
-  return fma(Pack<float>(_mm512_getexp_ps(u.lanes)), -2 * kLn2, of_mantissa);
+  const Pack<float> mantissa = _mm512_getmant_ps(u.lanes, _MM_MANT_NORM_1_2, _MM_MANT_SIGN_zero);
+  const Pack<float> root = fma(mantissa, kScale[segment], -(1 + kSlope) / kRadiusUnit);
+  return fma(root, root, kOffset[segment] - Pack<float>(_mm512_getexp_ps(u.lanes)));
 }
 
 /// Turns the middle of the angle's sector by the small remainder.
 THERMOLEARN_INLINE NormalPair<float> from_polar(Pack<float> radius, Words angle) {
-  static constexpr Table kCosine([](int sector) consteval { return sector_cosine(sector); });
-  static constexpr Table kSine([](int sector) consteval { return sector_cosine(sector - 8); });
+  static constexpr Table kCosines([](int sector) consteval { return sector_cosine(sector); });
+  static constexpr Table kSines([](int sector) consteval { return sector_cosine(sector - 8); });
   const Words sector = angle << 5 | angle >> 27;  // the remainder is now in the high bits
-  const Pack<float> offset = __builtin_convertvector(sector, Floats) - 0x1p31F;
-  const Pack<float> square = offset * offset;
-  const Pack<float> tangent = offset * fma(square, 0.000316938723 * 0x1p-93, 0.0981743881 * 0x1p-31);
-  const Pack<float> adjacent = radius * fma(square, -0.00481527333 * 0x1p-62, 0.999999516);
-  const Pack<float> cosine = kCosine[sector];
-  const Pack<float> sine = kSine[sector];
+  const Pack<float> d = fma(Pack<float>(__builtin_convertvector(sector, Floats)), kHalfSector * 0x1p-31, -kHalfSector);
+  const Pack<float> tangent_over_d = fma(d, d, kTangent);
+  const Pack<float> tangent = d * tangent_over_d;
+  const Pack<float> adjacent = radius * (tangent_over_d + (kCosine - kTangent));
+  const Pack<float> cosine = kCosines[sector];
+  const Pack<float> sine = kSines[sector];
   return {adjacent * fma(-sine, tangent, cosine), adjacent * fma(cosine, tangent, sine)};
 }
 
@@ -115,7 +120,8 @@ THERMOLEARN_INLINE Pack<float> polynomial(Pack<float> x, double lowest, Higher..
   return fma(polynomial(x, higher...), x, lowest);
 }
 
-THERMOLEARN_INLINE Pack<float> minus_two_log(Pack<float> u) {
+/// -2 ln u.
+THERMOLEARN_INLINE Pack<float> squared_radius(Pack<float> u) {
   constexpr std::int32_t kRootHalf = 0x3F3504F3;  // puts the mantissa in [0.71, 1.41)
   const SignedWords shifted = bits_as<SignedWords>(u.lanes) - kRootHalf;
   const Pack<float> exponent = __builtin_convertvector(shifted >> 23, Floats);
@@ -137,10 +143,8 @@ THERMOLEARN_INLINE NormalPair<float> from_polar(Pack<float> radius, Words angle)
 #endif
 
 /// The logarithms above never have the wrong sign, even next to u = 1: a test tries every word.
-THERMOLEARN_INLINE Pack<float> box_muller_radius(Words words) { return sqrt(minus_two_log(uniform(words))); }
-
 THERMOLEARN_INLINE NormalPair<float> box_muller(Words words) {
-  return from_polar(box_muller_radius(words), words * kGoldenRatio);
+  return from_polar(sqrt(squared_radius(uniform(words))), words * kGoldenRatio);
 }
 
 }  // namespace thermolearn::cpu::THERMOLEARN_SIMD

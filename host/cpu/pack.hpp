@@ -95,6 +95,20 @@ THERMOLEARN_INLINE WideWords multiply_low(WideWords a, WideWords b) {
 }
 #endif
 
+#if defined(__AVX512F__)
+THERMOLEARN_INLINE bool any_below(Floats a, Floats b) { return _mm512_cmplt_ps_mask(a, b) != 0; }
+THERMOLEARN_INLINE bool any_below(Doubles a, Doubles b) { return _mm512_cmplt_pd_mask(a, b) != 0; }
+#else
+template <class V>
+THERMOLEARN_INLINE bool any_below(V a, V b) {
+#if defined(__x86_64__)
+  return THERMOLEARN_X86(movemask_ps)(bits_as<Floats>(a < b)) != 0;
+#else
+  return vmaxvq_u32(bits_as<Words>(a < b)) != 0;
+#endif
+}
+#endif
+
 #if defined(__FMA__)
 THERMOLEARN_INLINE Floats fma(Floats a, Floats b, Floats c) { return THERMOLEARN_X86(fmadd_ps)(a, b, c); }
 THERMOLEARN_INLINE Doubles fma(Doubles a, Doubles b, Doubles c) { return THERMOLEARN_X86(fmadd_pd)(a, b, c); }
@@ -120,7 +134,6 @@ THERMOLEARN_INLINE Doubles log(Doubles x) { return THERMOLEARN_SLEEF_DOUBLE(log,
 template <class Real>
 struct Pack {
   static constexpr int kLanes = kRegisterBytes / sizeof(Real);
-  static constexpr int kWideParts = sizeof(double) / sizeof(Real);
   using Indices = Vector<std::int32_t, kLanes>;
   using Mask = decltype(Vector<Real>{} < Vector<Real>{});
 
@@ -139,13 +152,10 @@ struct Pack {
   THERMOLEARN_INLINE static Pack load_converted(const Stored* address) {
     Vector<Stored, kLanes> stored;
     __builtin_memcpy(&stored, address, sizeof stored);
+#if defined(__AVX2__)  // GCC 12 would widen in halves
+    if constexpr (sizeof(Stored) < sizeof(Real)) return THERMOLEARN_X86(cvtps_pd)(stored);
+#endif
     return __builtin_convertvector(stored, Vector<Real>);
-  }
-
-  /// The lanes as doubles, a register at a time: part 0, and for floats also part 1.
-  [[nodiscard]] THERMOLEARN_INLINE Doubles widened(int part) const {
-    const auto wide = __builtin_convertvector(lanes, Vector<double, kLanes>);
-    return load_vector<Doubles>(reinterpret_cast<const char*>(&wide) + part * sizeof(Doubles));
   }
 
   THERMOLEARN_INLINE friend Pack operator+(Pack a, Pack b) { return a.lanes + b.lanes; }
@@ -156,6 +166,7 @@ struct Pack {
   THERMOLEARN_INLINE friend Mask operator<(Pack a, Pack b) { return a.lanes < b.lanes; }
   THERMOLEARN_INLINE friend Mask operator>(Pack a, Pack b) { return a.lanes > b.lanes; }
 
+  THERMOLEARN_INLINE friend bool any_below(Pack a, Pack b) { return native::any_below(a.lanes, b.lanes); }
   THERMOLEARN_INLINE friend Pack select(Mask mask, Pack a, Pack b) { return mask ? a.lanes : b.lanes; }
   THERMOLEARN_INLINE friend Pack at_least(Pack x, Pack low) { return native::at_least(x.lanes, low.lanes); }
   THERMOLEARN_INLINE friend Pack at_most(Pack x, Pack high) { return native::at_most(x.lanes, high.lanes); }
@@ -191,9 +202,11 @@ struct thermolearn::LaneAccess<thermolearn::cpu::THERMOLEARN_SIMD::Pack<Scalar>>
   THERMOLEARN_INLINE static Lane load_total(const double* address) { return Lane::load_converted(address); }
   THERMOLEARN_INLINE static void clear_total(double* address) { __builtin_memset(address, 0, Lane::kLanes * sizeof(double)); }
   THERMOLEARN_INLINE static void add_to_total(double* address, Lane value) {
+    Real lanes[Lane::kLanes];
+    value.store(lanes);
     THERMOLEARN_UNROLL
-    for (int part = 0; part < Lane::kWideParts; ++part, address += Wide::kLanes) {
-      (Wide::load(address) + Wide(value.widened(part))).store(address);
+    for (int first = 0; first < Lane::kLanes; first += Wide::kLanes) {
+      (Wide::load(address + first) + Wide::load_converted(lanes + first)).store(address + first);
     }
   }
 };

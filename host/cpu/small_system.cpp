@@ -111,9 +111,20 @@ class Kernels {
         }
       }
     }
+    for (int point = 0; point < points && to % kFlushSteps == 0; ++point) flush(View(block, point), tile);
   }
 
-  THERMOLEARN_INLINE static void take_steps(const View& view, int tile, int position, std::uint64_t from, std::uint64_t to, const Control* controls, const StepBuffer& noise) {
+  static void flush(const View& view, int tile) {
+    for (int at = tile; at < tile + kTileLanes<Real>; at += Lane::kLanes) {
+      typename Operations::Trajectory trajectory;
+      Operations::load(view, at, trajectory);
+      Operations::flush(view, at, trajectory);
+      Operations::store(view, at, trajectory);
+    }
+  }
+
+  /// Out of line, so that nothing around it competes for its registers.
+  [[gnu::noinline]] static void take_steps(const View& view, int tile, int position, std::uint64_t from, std::uint64_t to, const Control* controls, const StepBuffer& noise) {
     const auto constants = Physics::template constants<Real>(view.parameters());
     const int at = tile + position;
     typename Operations::Trajectory trajectories[kInterleaved];
@@ -128,10 +139,6 @@ class Kernels {
       }
     }
 
-    if (to % kFlushSteps == 0) {
-      THERMOLEARN_UNROLL
-      for (int i = 0; i < kInterleaved; ++i) Operations::flush(view, at + i * Lane::kLanes, trajectories[i]);
-    }
     THERMOLEARN_UNROLL
     for (int i = 0; i < kInterleaved; ++i) Operations::store(view, at + i * Lane::kLanes, trajectories[i]);
   }

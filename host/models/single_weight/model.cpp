@@ -24,9 +24,10 @@ class SingleWeight final : public System {
 
   [[nodiscard]] double ramp_end() const override { return settings_.number("ramp_time"); }
 
-  /// The Perceptron's force has no curvature to set a time scale, but its jump biases a step as if it had.
+  /// Beside relaxation, the time scale that matters is that in which learning moves the weight by its thermal
+  /// width. docs/single-weight.md has the measured biases behind the factors.
   [[nodiscard]] double natural_dt() const override {
-    const double fastest_rate = problem_.rule == RuleName::hebbian ? 1 : 1 + problem_.rate;
+    const double fastest_rate = problem_.rule == RuleName::hebbian ? std::max(1.0, problem_.rate / 4) : 1 + problem_.rate / 3;
     return 1e-3 * problem_.units.time / fastest_rate;
   }
 

@@ -185,6 +185,10 @@ struct Physics {
   THERMOLEARN_INLINE static void flip_prediction(Trajectory& trajectory, const Constants<Real>& constants, Lane uniform) {
     Lane& prediction = trajectory.moving[kPrediction];
     const Lane binding = Lane(constants.half_gain) * trajectory.moving[kStability] * prediction;
+    // Most steps flip nothing: the probability is below flips / e^binding, and e^x >= (1 + x/4)^4.
+    const Lane root = clamp(fma(binding, Lane(0.25), Lane(0.999)), Lane(0), Lane(10));
+    if (!any_below(uniform * (root * root) * (root * root), Lane(constants.flips))) [[likely]] return;
+
     const Lane back = exp(clamp(binding, Lane(-kLargestExponent), Lane(kLargestExponent)));
     const Lane away = Lane(1) / back;
     const Lane relaxed = -expm1(-at_most(Lane(constants.flips) * (away + back), Lane(kLargestExponent)));

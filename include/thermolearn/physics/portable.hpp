@@ -39,6 +39,12 @@ THERMOLEARN_INLINE T select(bool condition, T if_true, T if_false) {
   return condition ? if_true : if_false;
 }
 
+/// Whether a < b in any lane, to skip work that would change nothing.
+template <std::floating_point T>
+THERMOLEARN_INLINE bool any_below(T a, T b) {
+  return a < b;
+}
+
 /// Gives `limit` when `value` is NaN, so that a clamped value is always a safe index.
 template <std::floating_point T>
 THERMOLEARN_INLINE T at_least(T value, T limit) {
