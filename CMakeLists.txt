@@ -2,7 +2,8 @@ cmake_minimum_required(VERSION 3.25)
 project(thermolearn VERSION 0.1.0 LANGUAGES C CXX)  # FindHDF5 needs C
 
 option(THERMOLEARN_CUDA "Build the CUDA back end if the toolkit is found" ON)
-option(THERMOLEARN_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(THERMOLEARN_TESTS "Build the tests" OFF)
+option(THERMOLEARN_RACE_TESTS "Also build the emulated GPU kernels under ThreadSanitizer" OFF)
 option(THERMOLEARN_WERROR "Treat warnings as errors" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)

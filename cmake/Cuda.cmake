@@ -1,5 +1,6 @@
 # Looks for the CUDA toolkit, and sets THERMOLEARN_HAS_CUDA.
 set(THERMOLEARN_HAS_CUDA OFF)
+set(THERMOLEARN_NVCC_IN_USE "" CACHE INTERNAL "Read by ./dev")
 if(THERMOLEARN_CUDA)
   # Searched at every configure, so that a toolkit installed later is found.
   find_program(THERMOLEARN_NVCC nvcc HINTS ENV CUDA_PATH PATH_SUFFIXES bin PATHS /usr/local/cuda)
@@ -24,5 +25,6 @@ enable_language(CUDA)
 set(CMAKE_CUDA_STANDARD 20)
 set(CMAKE_CUDA_EXTENSIONS OFF)
 set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)  # Debian 12's CMake 3.25.1 does not know the flag
+set(THERMOLEARN_NVCC_IN_USE ${CMAKE_CUDA_COMPILER} CACHE INTERNAL "Read by ./dev")
 find_package(CUDAToolkit 12 REQUIRED)
 message(STATUS "thermolearn: with the CUDA ${CUDAToolkit_VERSION} back end, for ${CMAKE_CUDA_ARCHITECTURES}")

@@ -1,0 +1,2 @@
+add_executable(efficiency_example efficiency.cpp)
+target_link_libraries(efficiency_example PRIVATE thermolearn::thermolearn)

@@ -1,0 +1,79 @@
+# Suites whose names start with Long carry the label `long`, and run only in `./dev test --full`.
+find_package(GTest REQUIRED)
+include(GoogleTest)
+
+add_library(test_support STATIC support/helpers.cpp support/replay.cpp)
+target_link_libraries(test_support PUBLIC thermolearn_settings GTest::gtest_main)
+target_compile_definitions(test_support PRIVATE THERMOLEARN_REFERENCE_DIR="${CMAKE_CURRENT_SOURCE_DIR}/reference")
+
+add_executable(unit_tests
+  config_test.cpp cpu_kernel_test.cpp estimator_test.cpp noise_test.cpp reference_test.cpp run_test.cpp
+  single_weight_test.cpp)
+target_link_libraries(unit_tests PRIVATE test_support thermolearn)
+foreach(simd IN LISTS THERMOLEARN_SIMD_TARGETS)
+  add_simd_objects(simd_probe_${simd} ${simd} support/simd_probe.cpp)
+  target_link_libraries(unit_tests PRIVATE simd_probe_${simd})
+endforeach()
+gtest_discover_tests(unit_tests TEST_FILTER "-Long*" DISCOVERY_MODE PRE_TEST)
+gtest_discover_tests(unit_tests TEST_FILTER "Long*" PROPERTIES LABELS long TIMEOUT 3000)
+
+if(avx512 IN_LIST THERMOLEARN_SIMD_TARGETS)
+  set(cpu ${PROJECT_SOURCE_DIR}/host/cpu)
+  add_simd_objects(unoptimised avx512 ${cpu}/noise.cpp ${cpu}/tally.cpp ${cpu}/small_system.cpp)
+  select_model(unoptimised single_weight)
+  target_compile_options(unoptimised PRIVATE -O0)
+  add_test(NAME Simd.SharesNoCodeBetweenInstructionSets
+    COMMAND ${CMAKE_COMMAND} -DNM=${CMAKE_NM} "-DOBJECTS=$<TARGET_OBJECTS:unoptimised>"
+      -P ${CMAKE_CURRENT_SOURCE_DIR}/shared_symbols.cmake)
+endif()
+
+# The .cu files, built as C++ for the emulator. Properties of sources hold in this directory only.
+if(THERMOLEARN_HAS_CUDA)
+  find_package(Boost REQUIRED CONFIG COMPONENTS context)
+  file(GLOB cuda_sources ${PROJECT_SOURCE_DIR}/cuda/*.cu)
+  set_source_files_properties(${cuda_sources} PROPERTIES LANGUAGE CXX)
+  set(emulated -include ${CMAKE_CURRENT_SOURCE_DIR}/emulator/emulator.hpp -Wno-unknown-pragmas
+    -DTHRUST_DEVICE_SYSTEM=THRUST_DEVICE_SYSTEM_CPP -DTHERMOLEARN_GPU_BLOCK=16896)
+  foreach(folder IN LISTS CMAKE_CUDA_TOOLKIT_INCLUDE_DIRECTORIES)
+    list(APPEND emulated -isystem${folder} -isystem${folder}/cccl)
+  endforeach()
+endif()
+
+# The kernels and back ends under a sanitizer, with the rest of the host code as it is.
+function(add_sanitized_tests name cpu_library)
+  add_executable(${name})
+  target_compile_options(${name} PRIVATE ${ARGN})
+  target_link_options(${name} PRIVATE ${ARGN})
+  set(gpu_library thermolearn_gpu)
+  if(THERMOLEARN_HAS_CUDA)
+    set(gpu_library ${name}_gpu)
+    add_cuda_backend(${gpu_library} ${emulated} ${ARGN})
+    add_library(${name}_emulator OBJECT gpu_kernel_test.cpp emulator/runtime.cpp emulator/scheduler.cpp)
+    target_compile_options(${name}_emulator PRIVATE ${emulated} ${ARGN})
+    target_link_libraries(${name}_emulator PUBLIC test_support Boost::context)
+    target_link_libraries(${name} PRIVATE ${name}_emulator)
+  endif()
+  target_link_libraries(${name} PRIVATE test_support thermolearn_host ${cpu_library} ${gpu_library})
+endfunction()
+
+# Thrust's iterators bind references to null by design.
+set(address_and_undefined -O1 -g1 -fsanitize=address,undefined,float-cast-overflow -fno-sanitize=null -fno-sanitize-recover=all)
+add_cpu_backend(sanitized_cpu ${address_and_undefined} -fno-schedule-insns)
+add_sanitized_tests(sanitized_tests sanitized_cpu ${address_and_undefined})
+target_sources(sanitized_tests PRIVATE cpu_kernel_test.cpp)
+gtest_discover_tests(sanitized_tests TEST_PREFIX Sanitized. DISCOVERY_MODE PRE_TEST)
+
+if(THERMOLEARN_HAS_CUDA AND THERMOLEARN_RACE_TESTS)
+  add_sanitized_tests(race_tests thermolearn_cpu -O1 -g1 -fsanitize=thread)
+  # ThreadSanitizer needs fixed addresses on recent kernels.
+  add_test(NAME Races.GpuKernels COMMAND setarch -R $<TARGET_FILE:race_tests>)
+  set_tests_properties(Races.GpuKernels PROPERTIES LABELS long TIMEOUT 3000)
+endif()
+
+# Never built: it gives clang-tidy a command for the GPU peer, which otherwise only nvcc compiles.
+if(THERMOLEARN_HAS_CUDA)
+  set(peer ${PROJECT_SOURCE_DIR}/benchmarks/peers/curand_peer.cu)
+  set_source_files_properties(${peer} PROPERTIES LANGUAGE CXX)
+  add_library(linted_gpu_peer OBJECT EXCLUDE_FROM_ALL ${peer})
+  target_compile_options(linted_gpu_peer PRIVATE ${emulated})
+endif()

@@ -59,17 +59,20 @@ struct alignas(kRegisterBytes) Table {
 // Every constant factor below is moved into a table, because each instruction here is 2% of a run.
 inline constexpr double kRadiusUnit = 1.1774100225154747;  // sqrt(2 ln 2)
 
-// For |x| <= 1/64, -2 ln(1 + x) = (x - kSlope)^2 - kSlope^2.
-inline constexpr double kSlope = 1.000061;
+// For m within 1/64 of m0, -2 ln m = (m / m0 - 2.000061)^2 + a constant.
+inline constexpr float kRootShift = 2.000061 / kRadiusUnit;
 
 // For an angle within pi/32 of 0, measured as d in [-kHalfSector, kHalfSector],
-// tan = d (d^2 + kTangent) and cos = kCosineUnit (d^2 + kCosine).
+// tan = d (d^2 + kTangent) and cos = kCosineUnit (d^2 + kTangent + kToCosine).
 inline constexpr double kHalfSector = 0.0681802257;
-inline constexpr double kTangent = 0.0981743881 / kHalfSector;
-inline constexpr double kCosineUnit = -0.00481527333 / (kHalfSector * kHalfSector);
-inline constexpr double kCosine = 0.999999516 / kCosineUnit;
+inline constexpr float kTangent = 0.0981743881 / kHalfSector;
+inline constexpr float kToCosine = 0.999999516 * kHalfSector * kHalfSector / -0.00481527333 - kTangent;
+
+// These follow from the floats above as rounded, or the rounding would bias the variance.
+inline constexpr double kCosineUnit = 0.999999516 / (double{kTangent} + kToCosine);
 
 consteval double segment_middle(int segment) { return 1 + (segment + 0.5) / Table::kSize; }
+consteval float segment_scale(int segment) { return static_cast<float>(1 / (segment_middle(segment) * kRadiusUnit)); }
 
 consteval double segment_offset(int segment) {
   const double fraction = 1 - 1 / segment_middle(segment);
@@ -77,7 +80,8 @@ consteval double segment_offset(int segment) {
   for (int k = 60; k > 0; --k) log_of_middle = (log_of_middle + 1.0 / k) * fraction;
   // These two segments touch u = 1, where no error may make the result negative.
   const double margin = segment == 0 || segment == Table::kSize - 1 ? 8e-7 : 0;
-  return (margin - 2 * log_of_middle - kSlope * kSlope) / (2 * kLn2);
+  const double root = segment_middle(segment) * segment_scale(segment) - kRootShift;
+  return (margin - 2 * log_of_middle) / (2 * kLn2) - root * root;
 }
 
 consteval double sector_cosine(int sector) {
@@ -89,11 +93,11 @@ consteval double sector_cosine(int sector) {
 
 /// -log2 u: the squared radius in units of kRadiusUnit.
 THERMOLEARN_INLINE Pack<float> squared_radius(Pack<float> u) {
-  static constexpr Table kScale([](int segment) consteval { return 1 / (segment_middle(segment) * kRadiusUnit); });
+  static constexpr Table kScale([](int segment) consteval { return segment_scale(segment); });
   static constexpr Table kOffset([](int segment) consteval { return segment_offset(segment); });
   const Words segment = bits_as<Words>(u.lanes) >> 18;
   const Pack<float> mantissa = _mm512_getmant_ps(u.lanes, _MM_MANT_NORM_1_2, _MM_MANT_SIGN_zero);
-  const Pack<float> root = fma(mantissa, kScale[segment], -(1 + kSlope) / kRadiusUnit);
+  const Pack<float> root = fma(mantissa, kScale[segment], -kRootShift);
   return fma(root, root, kOffset[segment] - Pack<float>(_mm512_getexp_ps(u.lanes)));
 }
 
@@ -105,7 +109,7 @@ THERMOLEARN_INLINE NormalPair<float> from_polar(Pack<float> radius, Words angle)
   const Pack<float> d = fma(Pack<float>(__builtin_convertvector(sector, Floats)), kHalfSector * 0x1p-31, -kHalfSector);
   const Pack<float> tangent_over_d = fma(d, d, kTangent);
   const Pack<float> tangent = d * tangent_over_d;
-  const Pack<float> adjacent = radius * (tangent_over_d + (kCosine - kTangent));
+  const Pack<float> adjacent = radius * (tangent_over_d + kToCosine);
   const Pack<float> cosine = kCosines[sector];
   const Pack<float> sine = kSines[sector];
   return {adjacent * fma(-sine, tangent, cosine), adjacent * fma(cosine, tangent, sine)};

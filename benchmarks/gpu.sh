@@ -1,0 +1,38 @@
+#!/usr/bin/env bash
+# usage: gpu.sh FOLDER_OF_PROGRAMS
+# GPU speed beside the cuRAND peer. It uses only the shell, since it also runs from the gpu-check folder.
+set -euo pipefail
+programs=$1
+trajectories=$((1 << 25))
+
+rate() { "$@" | grep -o '"weight_steps_per_second": [0-9.e+]*' | cut -d' ' -f2; }
+ours() { rate "$programs/timed_run" cuda auto 0 dt=0.002 "$@"; }
+peer() { rate "$programs/$1" single-weight --trajectories $trajectories; }
+
+plain=$(peer curand_peer)
+fast_math=$(peer curand_peer_fast_math)
+one=$(ours trajectories=$trajectories records=2)
+recorded=$(ours trajectories=$trajectories records=41)
+double=$(ours trajectories=$((trajectories / 8)) records=2 precision=double)
+sweep=$(ours trajectories=$((trajectories / 4)) records=2 learning_rate=0.5:8:16)
+
+awk -v plain="$plain" -v fast="$fast_math" -v one="$one" -v recorded="$recorded" -v double="$double" -v sweep="$sweep" '
+  function row(name, value, target) {
+    printf "%-46s %9.3g", name, value
+    if (target) printf "   target %-8g %s", target, (value >= target ? "met" : "MISSED")
+    print ""
+    if (value < target) missed = 1
+  }
+  BEGIN {
+    print "Weight-steps per second and their ratios. The targets are for an H100."
+    row("cuRAND peer", plain, 0)
+    row("cuRAND peer, --use_fast_math", fast, 0)
+    row("one point, 2 records", one, 1.2e12)
+    row("one point, 41 records", recorded, 0)
+    row("one point, double precision", double, 0)
+    row("sweep of 16 points", sweep, 0)
+    row("one point / peer", one / plain, 2)
+    row("one point / peer with --use_fast_math", one / fast, 1.5)
+    row("sweep / peer with --use_fast_math", sweep / fast, 3)
+    exit missed
+  }'

@@ -1,0 +1,72 @@
+"""Counts the instructions, registers and spills of the GPU kernels in their sm_90 machine code."""
+
+import os
+import re
+import subprocess
+import sys
+import sysconfig
+from pathlib import Path
+
+from scoreboard import Scoreboard
+
+TOOLS = Path(sysconfig.get_path("purelib")) / "nvidia" / "cu13" / "bin"
+ADVANCE = re.compile(r"advance_kernel<.*Physics<thermolearn::(\w+), (true|false)>, float, (\d+)>")
+TARGETS = {("Hebbian", "false", 1): 19, ("Hebbian", "false", 8): 9}
+
+
+def dump(program: Path, option: str) -> dict[str, str]:
+    """What cuobjdump prints for each kernel, by its demangled name."""
+    command = [str(TOOLS / "cuobjdump"), option, "--gpu-architecture", "sm_90", str(program)]
+    text = subprocess.check_output(command, env=os.environ | {"NVDISASM_PATH": str(TOOLS)})
+    parts = re.split(r"^\s*Function ?:? (.*)$", subprocess.check_output("c++filt", input=text).decode(), flags=re.M)
+    return dict(zip(parts[1::2], parts[2::2], strict=True))
+
+
+def instructions_per_step(listing: str) -> float:
+    """For the hot loop: the shortest, per step, of the loops that make normals and hold no other such loop.
+
+    Each sine instruction stands for a Box-Muller pair, and so for two steps. The peer's default build keeps
+    rarely taken slow paths inside its loop, so its count is an upper bound.
+    """
+    code = [(int(address, 16), text) for address, text in re.findall(r"/\*([0-9a-f]{4,})\*/\s+(.*?);", listing)]
+    costs = []
+    for end, text in code:
+        if branch := re.search(r"\bBRA\b.*0x([0-9a-f]+)", text):
+            body = [line for address, line in code if int(branch[1], 16) <= address <= end]
+            sines = sum("MUFU.SIN" in line for line in body)
+            if sines and not any(re.search(r"\b(BAR|LDG|STG)\b", line) for line in body):
+                costs.append((len(body), len(body) / (2 * sines), sum("BRA" in line for line in body), sines))
+    return min(costs, key=lambda cost: (cost[2] > 1, -cost[3], cost[0]))[1]
+
+
+def main() -> int:
+    programs = Path(sys.argv[1]) / "bin"
+    board = Scoreboard()
+    usage = {name.rstrip(":"): text for name, text in dump(programs / "thermolearn", "--dump-resource-usage").items()}
+
+    def resource(name: str, kind: str) -> int:
+        return int(re.findall(rf"{kind}:(\d+)", usage[name])[0])
+
+    board.heading("sm_90 instructions per weight-step in the hot loop, single precision")
+    kernels = {}
+    listings = dump(programs / "thermolearn", "--dump-sass")
+    for name, listing in listings.items():
+        if (match := ADVANCE.search(name)) and match[2] == "false":
+            kernels[match[1], match[2], int(match[3])] = name, listing
+    if not TARGETS.keys() <= kernels.keys():
+        sys.exit("This build has no sm_90 code to count. Configure with 90 among CMAKE_CUDA_ARCHITECTURES.")
+    for key, (name, listing) in sorted(kernels.items()):
+        label = f"{key[0]}, {key[2]} point(s) per thread"
+        board.row(label, instructions_per_step(listing) / key[2], most=TARGETS.get(key), note=f"{resource(name, 'REG')} registers")
+    for peer in "curand_peer", "curand_peer_fast_math":
+        board.row(peer, instructions_per_step(next(iter(dump(programs / peer, "--dump-sass").values()))))
+
+    board.heading(f"Of all {len(listings)} kernels")
+    spilling = sum(bool(re.search(r"\b(LDL|STL)\b", listing)) or resource(name, "STACK") > 0 for name, listing in listings.items())
+    board.row("kernels that spill or use a stack", spilling, most=0)
+    board.row("most registers", max(resource(name, "REG") for name in listings))
+    return board.exit_status
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,66 @@
+// Lets a host compiler build the unchanged .cu files, and runs their kernels on the CPU. It is force-included.
+//
+// It shows wrong logic, missing barriers and, with sanitizers, bad addresses and races. It cannot show a host
+// pointer passed to a kernel, launch limits or the device's arithmetic.
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include <atomic>
+#include <cmath>
+#include <functional>
+#include <numbers>
+
+// NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming): these are CUDA's names
+#undef __shared__
+#define __shared__ static
+#undef __launch_bounds__
+#define __launch_bounds__(...)
+
+inline thread_local uint3 threadIdx;
+inline thread_local uint3 blockIdx;
+inline thread_local dim3 blockDim;
+
+void __syncthreads();
+
+inline float __saturatef(float x) { return std::fmin(1.0F, std::fmax(0.0F, x)); }
+
+template <class T>
+T atomicAdd(T* address, T value) {
+  return std::atomic_ref<T>(*address).fetch_add(value, std::memory_order_relaxed);
+}
+// NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming)
+
+inline void sincospi(double x, double* sine, double* cosine) {
+  *sine = std::sin(std::numbers::pi * x);
+  *cosine = std::cos(std::numbers::pi * x);
+}
+
+namespace emulator {
+
+/// The order in which blocks run, and in which a block's threads run from one barrier to the next.
+enum class Order { forward, reverse, shuffled };
+
+void set_order(Order order);
+/// Makes cudaMalloc fail above this many bytes.
+void set_largest_allocation(std::size_t bytes);
+void run_grid(dim3 blocks, int threads, const std::function<void()>& thread_body);
+
+}  // namespace emulator
+
+namespace thermolearn::gpu {
+
+template <class... Parameters, class... Arguments>
+void enqueue(void (*kernel)(Parameters...), dim3 blocks, int threads, Arguments... arguments) {
+  emulator::run_grid(blocks, threads, [&] { kernel(arguments...); });
+}
+
+/// The hardware's logarithm may be off by 2^-22 near 1, and so have the wrong sign. This one has.
+inline float approximate_log2(float x) { return std::log2(x) + 0x1p-23F; }
+inline float approximate_sqrt(float x) { return std::sqrt(x); }
+inline void approximate_sincos(float angle, float* sine, float* cosine) {
+  *sine = std::sin(angle);
+  *cosine = std::cos(angle);
+}
+
+}  // namespace thermolearn::gpu

@@ -1,0 +1,120 @@
+// The real kernels and the real CUDA host code, on the emulator.
+#include <gtest/gtest.h>
+
+#include "tests/emulator/emulator.hpp"
+// After the emulator, which stands in for the compiler's built-ins.
+#include "cuda/launch.hpp"
+#include "cuda/noise.cuh"
+#include "tests/support/helpers.hpp"
+#include "tests/support/replay.hpp"
+
+namespace thermolearn::testing {
+namespace {
+
+using emulator::Order;
+
+Options on_gpu() { return {"cuda", "auto", 1, nullptr, nullptr}; }
+
+class Gpu : public ::testing::Test {
+ protected:
+  void TearDown() override {
+    emulator::set_order(Order::forward);
+    emulator::set_largest_allocation(SIZE_MAX);
+  }
+};
+
+TEST_F(Gpu, CurandGivesPhiloxsPublishedAnswers) {
+  for (const auto& [counter, key, words] : replay::kPhiloxAnswers) {
+    const uint4 found = curand_Philox4x32_10({counter[0], counter[1], counter[2], counter[3]}, {static_cast<unsigned>(key), static_cast<unsigned>(key >> 32)});
+    EXPECT_EQ((replay::Words{found.x, found.y, found.z, found.w}), words);
+  }
+}
+
+TEST_F(Gpu, TheWordsAtBothEndsGiveFiniteNormals) {
+  for (std::uint32_t word = 0xFFFF0000; word != 0x10000; ++word) {
+    std::array<float, 2> pair{};
+    gpu::box_muller(word, pair.data());
+    ASSERT_NEAR(pair[0], replay::normal_pair(word)[0], 1e-3) << word;
+    ASSERT_NEAR(pair[1], replay::normal_pair(word)[1], 1e-3) << word;
+  }
+}
+
+TEST_F(Gpu, KernelsFollowTheReplayedPaths) {
+  for (const std::string precision : {"single", "double"}) {
+    for (const double flip_rate : {0.0, 3.0}) expect_paths_match_replay(on_gpu(), precision, flip_rate);
+  }
+}
+
+// Seventeen points of different lengths pass through every fused width.
+TEST_F(Gpu, FusedPointsEqualThePointsAloneInEveryThreadOrder) {
+  const std::string common = "trajectories = 200\nkeep = 200\ndt = 0.01\nrelax_time = 2.5\nrecords = 2\nrule = 'adatron'\n";
+  const Config sweep = single_weight(common + "[sweep]\nramp_time = { from = 0, to = 0.48, points = 17 }");
+  const Result fused = run(sweep, on_gpu());
+  for (const Order order : {Order::reverse, Order::shuffled}) {
+    emulator::set_order(order);
+    expect_identical(fused, run(sweep, on_gpu()));
+  }
+  for (const int point : {0, 3, 10, 16}) {
+    const Result alone = run(single_weight(common).set("ramp_time", fused.numbers("ramp_time")[point]), on_gpu());
+    const auto first = fused.numbers("kept_heat").begin() + std::ptrdiff_t{400} * point;
+    EXPECT_TRUE(identical(alone.numbers("kept_heat"), {first, first + 400})) << point;
+  }
+}
+
+// The ensemble spans two blocks, and the first block two chunks.
+TEST_F(Gpu, TalliesEqualTheCpus) {
+  const Config config = single_weight(
+      "trajectories = 17500\nkeep = 17100\ndt = 0.1\nduration = 1\ntimes = [0.3, 1]\nhistograms = 'all'\nprecision = 'double'\n"
+      "[sweep]\nlearning_rate = [1, 2]");
+  emulator::set_order(Order::shuffled);
+  const Result gpu = run(config, on_gpu());
+  const Result cpu = run(config, on_cpu(1));
+  for (const Variable& variable : cpu.variables) {
+    if (!std::holds_alternative<std::vector<double>>(variable.values)) {
+      EXPECT_TRUE(variable.values == gpu.at(variable.name).values) << variable.name;
+      continue;
+    }
+    const auto& expected = cpu.numbers(variable.name);
+    const auto& found = gpu.numbers(variable.name);
+    for (std::size_t i = 0; i < expected.size(); ++i) {
+      if (std::isnan(expected[i]) && std::isnan(found[i])) continue;
+      ASSERT_NEAR(found[i], expected[i], 1e-10 * (1 + std::abs(expected[i]))) << variable.name;
+    }
+  }
+}
+
+TEST_F(Gpu, FailuresNameTheirCause) {
+  EXPECT_THROW(run(single_weight("rule = 'perceptron'\nlearning_rate = 1e30\ndt = 0.5\ntrajectories = 10\nrecords = 2"), on_gpu()), RunError);
+  emulator::set_largest_allocation(100);
+  try {
+    run(single_weight("trajectories = 10"), on_gpu());
+    FAIL();
+  } catch (const RunError& error) {
+    EXPECT_STREQ(error.what(), "CUDA failed while allocating GPU memory: out of memory");
+  }
+}
+
+#ifndef __SANITIZE_THREAD__
+__global__ void pass_left(int* out, bool with_barrier) {
+  __shared__ int slots[gpu::kThreadsPerBlock];
+  slots[threadIdx.x] = 0;
+  __syncthreads();
+  slots[threadIdx.x] = 1;
+  if (with_barrier) __syncthreads();
+  atomicAdd(out, slots[threadIdx.x / 2]);
+}
+
+TEST_F(Gpu, TheEmulatorExposesAMissingBarrier) {
+  const auto total = [](Order order, bool with_barrier) {
+    int sum = 0;
+    emulator::set_order(order);
+    gpu::launch("testing", pass_left, gpu::grid_of(1), &sum, with_barrier);
+    return sum;
+  };
+  EXPECT_EQ(total(Order::forward, true), total(Order::reverse, true));
+  EXPECT_NE(total(Order::forward, false), total(Order::reverse, false));
+}
+#endif
+
+}  // namespace
+}  // namespace thermolearn::testing

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "thermolearn/thermolearn.hpp"
+
+namespace thermolearn::testing {
+
+/// Errors come from 32 groups, so distances follow Student's t with 31 degrees: 1 in 46,000 exceeds this.
+inline constexpr double kErrors = 5;
+
+/// `single-weight` with the given lines of TOML.
+Config single_weight(const std::string& toml);
+
+Options on_cpu(int threads = 0, const std::string& simd = "auto");
+
+/// The value at the last record of the last point.
+double last(const Result& result, const std::string& name);
+
+/// Whether two arrays hold the same bits, NaN included.
+bool identical(const std::vector<double>& a, const std::vector<double>& b);
+void expect_identical(const Result& a, const Result& b);
+
+/// Checks the trajectories of every rule against tests/support/replay.hpp.
+void expect_paths_match_replay(const Options& options, const std::string& precision, double flip_rate);
+
+/// The rows of a table in tests/reference/, by column name.
+std::vector<std::map<std::string, std::string>> read_reference(const std::string& name);
+
+double mean(const std::vector<double>& values);
+double deviation(const std::vector<double>& values);
+double correlation(const std::vector<double>& a, const std::vector<double>& b);
+
+}  // namespace thermolearn::testing

@@ -1,0 +1,25 @@
+#!/usr/bin/env bash
+# Checks this machine's GPU against the CPU and against theory, times it beside the peers, and writes report.txt.
+set -uo pipefail
+cd "$(dirname "$0")" || exit 1
+
+checks() {
+  local status=0
+  date -u
+  bin/thermolearn --version
+  nvidia-smi --query-gpu=name,driver_version --format=csv,noheader
+  bin/thermolearn check --backend cuda || return 1
+  if command -v compute-sanitizer >/dev/null; then
+    for tool in memcheck racecheck initcheck synccheck; do
+      compute-sanitizer --tool $tool --error-exitcode 1 --target-processes all bin/thermolearn run single-weight \
+        --backend cuda --quiet --set trajectories=700 --set keep=3 --set dt=0.01 --set records=4 \
+        --sweep learning_rate=1:2:15 --sweep rule=hebbian,adatron --sweep precision=single,double | tail -n 1 || status=1
+    done
+  else
+    echo "compute-sanitizer is not installed, so it did not run."
+  fi
+  ./gpu.sh bin || status=1
+  return $status
+}
+
+checks 2>&1 | tee report.txt
