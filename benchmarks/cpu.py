@@ -33,8 +33,20 @@ class Programs:
 
     def command_line(self, threads: int, *settings: str) -> list[str]:
         flags = [part for setting in settings for part in ("--sweep" if ":" in setting else "--set", setting)]
-        return [str(self.folder / "thermolearn"), "run", "single-weight", "--backend", "cpu", "--quiet", "--threads", str(threads),
-                "-o", str(self.scratch / "result.h5"), "--overwrite", *flags]
+        return [
+            str(self.folder / "thermolearn"),
+            "run",
+            "single-weight",
+            "--backend",
+            "cpu",
+            "--quiet",
+            "--threads",
+            str(threads),
+            "-o",
+            str(self.scratch / "result.h5"),
+            "--overwrite",
+            *flags,
+        ]
 
     def command(self, threads: int, trajectories: int, *settings: str, points: int = 1) -> Measurement:
         """From the start of the process to its end, the file written."""
@@ -42,11 +54,31 @@ class Programs:
         return lambda: points * trajectories * STEPS / wall_seconds(line)
 
     def api(self, threads: int, trajectories: int, *settings: str, simd: str = "auto") -> Measurement:
-        return lambda: reported_rate(self.folder / "timed_run", "cpu", simd, threads, f"trajectories={trajectories}", "dt=0.002", *settings)
+        return lambda: reported_rate(
+            self.folder / "timed_run",
+            "cpu",
+            simd,
+            threads,
+            f"trajectories={trajectories}",
+            "dt=0.002",
+            *settings,
+        )
 
-    def peer(self, name: str, threads: int, trajectories: int, environment: dict[str, str] | None = None) -> Measurement:
-        program = [self.folder / "simd_peer"] if name == "simd" else [sys.executable, PEERS / f"{name}_peer.py"]
-        return lambda: reported_rate(*program, "single-weight", "--trajectories", trajectories, "--threads", threads, environment=environment)
+    def peer(
+        self, name: str, threads: int, trajectories: int, environment: dict[str, str] | None = None
+    ) -> Measurement:
+        program = (
+            [self.folder / "simd_peer"] if name == "simd" else [sys.executable, PEERS / f"{name}_peer.py"]
+        )
+        return lambda: reported_rate(
+            *program,
+            "single-weight",
+            "--trajectories",
+            trajectories,
+            "--threads",
+            threads,
+            environment=environment,
+        )
 
 
 def wall_seconds(command: list[str]) -> float:
@@ -75,7 +107,9 @@ def main_job(board: Scoreboard, programs: Programs, rounds: int) -> None:
             f"numba {threads}": programs.peer("numba", threads, size),
             f"2 records {threads}": programs.command(threads, size, "records=2"),
             f"41 records {threads}": programs.command(threads, size, "records=41"),
-            f"sweep of 16 points {threads}": programs.command(threads, size // 4, "records=2", sweep, points=16),
+            f"sweep of 16 points {threads}": programs.command(
+                threads, size // 4, "records=2", sweep, points=16
+            ),
             f"2 records, C++ API {threads}": programs.api(threads, size, "records=2"),
         }
     measurements |= {
@@ -98,7 +132,11 @@ def main_job(board: Scoreboard, programs: Programs, rounds: int) -> None:
     for name in targets:
         board.row(name, rates[f"{name} 2"] / rates[f"{name} 1"], least=1.8 if peer_scaling >= 1.8 else None)
     board.heading("2 records on one thread, times")
-    for name, key, least in ("JAX peer", "jax", 6), ("C++ SIMD peer", "simd", 2), ("bare noise generator", "noise", None):
+    for name, key, least in (
+        ("JAX peer", "jax", 6),
+        ("C++ SIMD peer", "simd", 2),
+        ("bare noise generator", "noise", None),
+    ):
         board.row(name, rates["2 records 1"] / rates[key], least=least, note=f"its {rates[key]:.3g}/s")
 
 
@@ -112,7 +150,9 @@ def other_jobs(board: Scoreboard, programs: Programs, rounds: int) -> None:
         "401 records": programs.api(1, size, "records=401"),
         "sweep of 5 points": programs.api(1, size, "records=2", "learning_rate=1:3:5"),
         "sweep of 16 points, 41 records": programs.api(1, size // 2, "learning_rate=0.5:8:16"),
-        "sweep of 1,000 points of 10,000 trajectories": programs.api(1, 10_000, "records=2", "learning_rate=0.5:8:1000"),
+        "sweep of 1,000 points of 10,000 trajectories": programs.api(
+            1, 10_000, "records=2", "learning_rate=0.5:8:1000"
+        ),
         "Perceptron": programs.api(1, size, "records=2", "rule=perceptron"),
         "AdaTron": programs.api(1, size, "records=2", "rule=adatron"),
         "AdaTron, 41 records": programs.api(1, size, "rule=adatron"),
@@ -122,10 +162,14 @@ def other_jobs(board: Scoreboard, programs: Programs, rounds: int) -> None:
     }
     if widest_simd() == "avx512":
         jobs["AVX2"] = programs.api(1, size, "records=2", simd="avx2")
-        jobs["Numba peer on AVX2"] = programs.peer("numba", 1, size, {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx2,+fma"})
+        jobs["Numba peer on AVX2"] = programs.peer(
+            "numba", 1, size, {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx2,+fma"}
+        )
     rates = best_of(rounds, jobs)
     numba = rates.pop("numba")
-    board.heading("Other jobs, through the C++ API on one thread, times the Numba peer's rate on the main job")
+    board.heading(
+        "Other jobs, through the C++ API on one thread, times the Numba peer's rate on the main job"
+    )
     for name, rate in rates.items():
         board.row(name, rate / numba, note=f"{rate:.3g}/s")
 

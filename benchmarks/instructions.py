@@ -18,7 +18,9 @@ def dump(program: Path, option: str) -> dict[str, str]:
     """What cuobjdump prints for each kernel, by its demangled name."""
     command = [str(TOOLS / "cuobjdump"), option, "--gpu-architecture", "sm_90", str(program)]
     text = subprocess.check_output(command, env=os.environ | {"NVDISASM_PATH": str(TOOLS)})
-    parts = re.split(r"^\s*Function ?:? (.*)$", subprocess.check_output("c++filt", input=text).decode(), flags=re.M)
+    parts = re.split(
+        r"^\s*Function ?:? (.*)$", subprocess.check_output("c++filt", input=text).decode(), flags=re.M
+    )
     return dict(zip(parts[1::2], parts[2::2], strict=True))
 
 
@@ -28,7 +30,9 @@ def instructions_per_step(listing: str) -> float:
     Each sine instruction stands for a Box-Muller pair, and so for two steps. The peer's default build keeps
     rarely taken slow paths inside its loop, so its count is an upper bound.
     """
-    code = [(int(address, 16), text) for address, text in re.findall(r"/\*([0-9a-f]{4,})\*/\s+(.*?);", listing)]
+    code = [
+        (int(address, 16), text) for address, text in re.findall(r"/\*([0-9a-f]{4,})\*/\s+(.*?);", listing)
+    ]
     costs = []
     for end, text in code:
         if branch := re.search(r"\bBRA\b.*0x([0-9a-f]+)", text):
@@ -42,7 +46,10 @@ def instructions_per_step(listing: str) -> float:
 def main() -> int:
     programs = Path(sys.argv[1]) / "bin"
     board = Scoreboard()
-    usage = {name.rstrip(":"): text for name, text in dump(programs / "thermolearn", "--dump-resource-usage").items()}
+    usage = {
+        name.rstrip(":"): text
+        for name, text in dump(programs / "thermolearn", "--dump-resource-usage").items()
+    }
 
     def resource(name: str, kind: str) -> int:
         return int(re.findall(rf"{kind}:(\d+)", usage[name])[0])
@@ -57,12 +64,20 @@ def main() -> int:
         sys.exit("This build has no sm_90 code to count. Configure with 90 among CMAKE_CUDA_ARCHITECTURES.")
     for key, (name, listing) in sorted(kernels.items()):
         label = f"{key[0]}, {key[2]} point(s) per thread"
-        board.row(label, instructions_per_step(listing) / key[2], most=TARGETS.get(key), note=f"{resource(name, 'REG')} registers")
+        board.row(
+            label,
+            instructions_per_step(listing) / key[2],
+            most=TARGETS.get(key),
+            note=f"{resource(name, 'REG')} registers",
+        )
     for peer in "curand_peer", "curand_peer_fast_math":
         board.row(peer, instructions_per_step(next(iter(dump(programs / peer, "--dump-sass").values()))))
 
     board.heading(f"Of all {len(listings)} kernels")
-    spilling = sum(bool(re.search(r"\b(LDL|STL)\b", listing)) or resource(name, "STACK") > 0 for name, listing in listings.items())
+    spilling = sum(
+        bool(re.search(r"\b(LDL|STL)\b", listing)) or resource(name, "STACK") > 0
+        for name, listing in listings.items()
+    )
     board.row("kernels that spill or use a stack", spilling, most=0)
     board.row("most registers", max(resource(name, "REG") for name in listings))
     return board.exit_status

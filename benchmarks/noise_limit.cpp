@@ -11,7 +11,9 @@ int main() {
   constexpr int kDraws = kNoiseSteps / kNormalsPerDraw<float>;
   alignas(kRegisterBytes) static float numbers[kNoiseSteps * kTileLanes<float>];
   const auto start = std::chrono::steady_clock::now();
-  for (std::uint64_t call = 0; call < kCalls; ++call) fill_normals({{1}, Purpose::step_normal}, 0, call * kDraws, kDraws, numbers);
+  for (std::uint64_t call = 0; call < kCalls; ++call)
+    fill_normals({{1}, Purpose::step_normal}, 0, call * kDraws, kDraws, numbers);
   const double seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
-  std::printf("{\"weight_steps_per_second\": %g}\n", 1.0 * kCalls * kNoiseSteps * kTileLanes<float> / seconds);
+  std::printf("{\"weight_steps_per_second\": %g}\n",
+              1.0 * kCalls * kNoiseSteps * kTileLanes<float> / seconds);
 }

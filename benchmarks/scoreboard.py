@@ -8,7 +8,15 @@ class Scoreboard:
     def heading(self, text: str) -> None:
         print(f"\n{text}", flush=True)
 
-    def row(self, name: str, value: float, *, least: float | None = None, most: float | None = None, note: str = "") -> None:
+    def row(
+        self,
+        name: str,
+        value: float,
+        *,
+        least: float | None = None,
+        most: float | None = None,
+        note: str = "",
+    ) -> None:
         verdict = ""
         if least is not None or most is not None:
             met = (least is None or value >= least) and (most is None or value <= most)

@@ -1,5 +1,5 @@
-// Times `single-weight` through the C++ API, from the call to its return: theory, pilot and analysis included.
-// usage: timed_run BACKEND SIMD THREADS [KEY=VALUE | KEY=FROM:TO:POINTS]...
+// Times `single-weight` through the C++ API, from the call to its return: theory, pilot and analysis
+// included. usage: timed_run BACKEND SIMD THREADS [KEY=VALUE | KEY=FROM:TO:POINTS]...
 #include <chrono>
 #include <iostream>
 #include <string>
@@ -7,20 +7,24 @@
 #include "thermolearn/thermolearn.hpp"
 
 int main(int argc, char** argv) try {
-  if (argc < 4) throw thermolearn::InputError("usage: timed_run BACKEND SIMD THREADS [KEY=VALUE | KEY=FROM:TO:POINTS]...");
+  if (argc < 4)
+    throw thermolearn::InputError(
+        "usage: timed_run BACKEND SIMD THREADS [KEY=VALUE | KEY=FROM:TO:POINTS]...");
   const thermolearn::Options options{argv[1], argv[2], std::stoi(argv[3]), nullptr, nullptr};
   thermolearn::Config config("single-weight");
   for (int i = 4; i < argc; ++i) {
     const std::string assignment = argv[i];
     assignment.find(':') == std::string::npos ? config.parse_set(assignment) : config.parse_sweep(assignment);
   }
-  thermolearn::run(thermolearn::Config(config).set("trajectories", 1000.0), options);  // the peers warm up too
+  thermolearn::run(thermolearn::Config(config).set("trajectories", 1000.0),
+                   options);  // the peers warm up too
 
   const auto start = std::chrono::steady_clock::now();
   const thermolearn::Result result = thermolearn::run(config, options);
   const double seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
-  std::cout << R"({"seconds": )" << seconds << R"(, "simulating": )" << std::get<double>(result.attributes.at("seconds"))
-            << R"(, "weight_steps_per_second": )" << std::get<double>(result.attributes.at("weight_steps")) / seconds << "}\n";
+  std::cout << R"({"seconds": )" << seconds << R"(, "simulating": )"
+            << std::get<double>(result.attributes.at("seconds")) << R"(, "weight_steps_per_second": )"
+            << std::get<double>(result.attributes.at("weight_steps")) / seconds << "}\n";
 } catch (const std::exception& error) {
   std::cerr << error.what() << '\n';
   return 1;

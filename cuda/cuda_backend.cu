@@ -1,7 +1,7 @@
 // Runs jobs on one GPU, a block of trajectories at a time. Tallies stay on the device until a block ends.
 #include <algorithm>
-#include <utility>
 #include <string>
+#include <utility>
 
 #include "backend/backend.hpp"
 #include "backend/schedule.hpp"
@@ -38,7 +38,11 @@ struct Workspace {
 class JobRunner {
  public:
   JobRunner(const Job& job, Workspace& memory)
-      : job_(job), memory_(memory), kernels_(job.kernels.on(Target::cuda, job.precision)), schedule_(job), tally_(empty_tally(job)) {
+      : job_(job),
+        memory_(memory),
+        kernels_(job.kernels.on(Target::cuda, job.precision)),
+        schedule_(job),
+        tally_(empty_tally(job)) {
     std::vector<double> record_data;
     for (const PointPlan& point : job.points) {
       for (const RecordPlan& record : point.records) {
@@ -87,7 +91,12 @@ class JobRunner {
 
   void run_block(std::uint64_t first, const Heartbeat& heartbeat) {
     const auto count = static_cast<int>(std::min(kBlockTrajectories, job_.trajectories - first));
-    const Block block{job_.noise, first, padded_to_whole_blocks(count), memory_.parameters.at(0), memory_.fields.at(0), memory_.totals.at(0)};
+    const Block block{job_.noise,
+                      first,
+                      padded_to_whole_blocks(count),
+                      memory_.parameters.at(0),
+                      memory_.fields.at(0),
+                      memory_.totals.at(0)};
     const std::uint64_t steps_per_wait = launch_steps(block.stride);
     double queued = 0;
     kernels_.start(block, static_cast<int>(job_.points.size()));
@@ -109,9 +118,11 @@ class JobRunner {
     const Place place = places_[event.number];
     const Observed observed{memory_.values.at(0), job_.precision, kernels_.sizes.values, block.stride, count};
     const int sum_count = observed.value_count * kGroups;
-    kernels_.observe(block, event.point, event.step, memory_.record_data.at(place.data), memory_.values.at(0));
+    kernels_.observe(block, event.point, event.step, memory_.record_data.at(place.data),
+                     memory_.values.at(0));
     sum_chunks(observed, memory_.chunk_sums.at(0));
-    add_chunks(memory_.chunk_sums.at(0), chunks_of(count), sum_count, memory_.sums.at(event.number * sum_count));
+    add_chunks(memory_.chunk_sums.at(0), chunks_of(count), sum_count,
+               memory_.sums.at(event.number * sum_count));
 
     std::size_t cell = place.cell;
     for (const Binning& binning : point.records[event.record].histograms) {
@@ -124,7 +135,8 @@ class JobRunner {
     std::vector<std::byte> samples(kept * job_.real_bytes());
     for (std::size_t i = 0; i < point.kept_values.size(); ++i) {
       memory_.values.copy_to(samples, job_.real_bytes() * block.stride * point.kept_values[i]);
-      keep_samples(job_, point, i, block.first_trajectory, kept, samples.data(), tally_[event.point][event.record]);
+      keep_samples(job_, point, i, block.first_trajectory, kept, samples.data(),
+                   tally_[event.point][event.record]);
     }
   }
 
@@ -140,7 +152,8 @@ class JobRunner {
         for (const Binning& binning : job_.points[point].records[record].histograms) {
           grouped.resize(binning.by_group ? binning.counters() : 0);
           memory_.counters.copy_to(grouped, cell * kGroups);
-          std::copy_n(binning.by_group ? grouped.data() : &pooled[cell], binning.counters(), (counts++)->begin());
+          std::copy_n(binning.by_group ? grouped.data() : &pooled[cell], binning.counters(),
+                      (counts++)->begin());
           cell += binning.cells();
         }
       }
@@ -184,7 +197,8 @@ __global__ void probe_kernel() {}
 
 BackendChoice probe_cuda() {
   int driver_version = 0;
-  if (cudaDriverGetVersion(&driver_version) != cudaSuccess || driver_version == 0) return {nullptr, "no NVIDIA driver is installed"};
+  if (cudaDriverGetVersion(&driver_version) != cudaSuccess || driver_version == 0)
+    return {nullptr, "no NVIDIA driver is installed"};
   try {
     cudaDeviceProp properties{};
     gpu::check(cudaGetDeviceProperties(&properties, 0), "looking for a GPU");

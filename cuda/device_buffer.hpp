@@ -13,7 +13,6 @@ namespace thermolearn::gpu {
 template <class T>
 class DeviceBuffer {
  public:
-
   /// Makes room for `size` elements. Growing discards the contents.
   void reserve(std::size_t size) {
     if (size <= capacity_) return;
@@ -28,7 +27,8 @@ class DeviceBuffer {
   void assign(const std::vector<T>& host) {
     reserve(host.size());
     if (host.empty()) return;
-    check(cudaMemcpy(at(0), host.data(), host.size() * sizeof(T), cudaMemcpyHostToDevice), "copying to the GPU");
+    check(cudaMemcpy(at(0), host.data(), host.size() * sizeof(T), cudaMemcpyHostToDevice),
+          "copying to the GPU");
   }
 
   void assign_zeros(std::size_t size) {
@@ -39,7 +39,8 @@ class DeviceBuffer {
   /// Waits for the work before it.
   void copy_to(std::span<T> host, std::size_t offset = 0) const {
     if (host.empty()) return;
-    check(cudaMemcpy(host.data(), at(offset), host.size_bytes(), cudaMemcpyDeviceToHost), "copying from the GPU");
+    check(cudaMemcpy(host.data(), at(offset), host.size_bytes(), cudaMemcpyDeviceToHost),
+          "copying from the GPU");
   }
 
   /// A device pointer, for kernels.

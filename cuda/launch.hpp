@@ -12,10 +12,13 @@ namespace thermolearn::gpu {
 inline constexpr int kThreadsPerBlock = 256;
 
 inline void check(cudaError_t status, const char* action) {
-  if (status != cudaSuccess) throw RunError(std::string("CUDA failed while ") + action + ": " + cudaGetErrorString(status));
+  if (status != cudaSuccess)
+    throw RunError(std::string("CUDA failed while ") + action + ": " + cudaGetErrorString(status));
 }
 
-inline dim3 grid_of(int columns, int rows = 1) { return {static_cast<unsigned>(columns), static_cast<unsigned>(rows)}; }
+inline dim3 grid_of(int columns, int rows = 1) {
+  return {static_cast<unsigned>(columns), static_cast<unsigned>(rows)};
+}
 
 #ifdef __CUDACC__  // the tests' emulator supplies its own
 template <class... Parameters, class... Arguments>

@@ -10,7 +10,8 @@
 namespace thermolearn::gpu {
 
 #ifdef __CUDACC__  // the tests' emulator supplies its own
-// One special-function instruction each. The library's versions add handling of subnormals, which cannot occur.
+// One special-function instruction each. The library's versions add handling of subnormals, which cannot
+// occur.
 __device__ __forceinline__ float approximate_log2(float x) {
   float result;
   asm("lg2.approx.ftz.f32 %0, %1;" : "=f"(result) : "f"(x));
@@ -23,17 +24,23 @@ __device__ __forceinline__ float approximate_sqrt(float x) {
   return result;
 }
 
-__device__ __forceinline__ void approximate_sincos(float angle, float* sine, float* cosine) { __sincosf(angle, sine, cosine); }
+__device__ __forceinline__ void approximate_sincos(float angle, float* sine, float* cosine) {
+  __sincosf(angle, sine, cosine);
+}
 #endif
 
-__device__ __forceinline__ Array<std::uint32_t, 4> draw_words(const Stream& stream, std::uint64_t trajectory, std::uint64_t draw) {
+__device__ __forceinline__ Array<std::uint32_t, 4> draw_words(const Stream& stream, std::uint64_t trajectory,
+                                                              std::uint64_t draw) {
   const auto counter = philox_counter(stream, trajectory, draw);
-  const uint2 key{static_cast<std::uint32_t>(stream.source.key), static_cast<std::uint32_t>(stream.source.key >> 32)};
+  const uint2 key{static_cast<std::uint32_t>(stream.source.key),
+                  static_cast<std::uint32_t>(stream.source.key >> 32)};
   const uint4 words = curand_Philox4x32_10(uint4{counter[0], counter[1], counter[2], counter[3]}, key);
   return {{words.x, words.y, words.z, words.w}};
 }
 
-__device__ __forceinline__ float uniform(std::uint32_t word) { return fma(static_cast<float>(word), 0x1p-32F, 0x1p-33F); }
+__device__ __forceinline__ float uniform(std::uint32_t word) {
+  return fma(static_cast<float>(word), 0x1p-32F, 0x1p-33F);
+}
 
 __device__ __forceinline__ double uniform(std::uint32_t high, std::uint32_t low) {
   return fma(static_cast<double>((std::uint64_t{high} << 32 | low) >> 12), 0x1p-52, 0x1p-53);
@@ -52,7 +59,8 @@ __device__ __forceinline__ void box_muller(std::uint32_t word, float* pair) {
 
 /// Writes the kUniformsPerDraw numbers of one draw.
 template <class Real>
-__device__ __forceinline__ void draw_uniforms(const Stream& stream, std::uint64_t trajectory, std::uint64_t draw, Real* numbers) {
+__device__ __forceinline__ void draw_uniforms(const Stream& stream, std::uint64_t trajectory,
+                                              std::uint64_t draw, Real* numbers) {
   const auto words = draw_words(stream, trajectory, draw);
   THERMOLEARN_UNROLL
   for (int i = 0; i < kUniformsPerDraw<Real>; ++i) {
@@ -65,13 +73,15 @@ __device__ __forceinline__ void draw_uniforms(const Stream& stream, std::uint64_
 }
 
 /// Writes the kNormalsPerDraw numbers of one draw.
-__device__ __forceinline__ void draw_normals(const Stream& stream, std::uint64_t trajectory, std::uint64_t draw, float* numbers) {
+__device__ __forceinline__ void draw_normals(const Stream& stream, std::uint64_t trajectory,
+                                             std::uint64_t draw, float* numbers) {
   const auto words = draw_words(stream, trajectory, draw);
   THERMOLEARN_UNROLL
   for (int i = 0; i < 4; ++i, numbers += 2) box_muller(words[i], numbers);
 }
 
-__device__ __forceinline__ void draw_normals(const Stream& stream, std::uint64_t trajectory, std::uint64_t draw, double* numbers) {
+__device__ __forceinline__ void draw_normals(const Stream& stream, std::uint64_t trajectory,
+                                             std::uint64_t draw, double* numbers) {
   draw_uniforms(stream, trajectory, draw, numbers);
   const double radius = sqrt(-2 * log(numbers[0]));
   double sine = 0;

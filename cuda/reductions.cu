@@ -41,8 +41,10 @@ void add_chunks(const double* chunk_sums, int chunks, int sum_count, double* sum
 }
 
 void pool_groups(const Counter* counters, std::size_t cells, Counter* pooled) {
-  const auto keys = thrust::make_transform_iterator(thrust::counting_iterator<std::int64_t>(0), CellOfCounter{});
-  thrust::reduce_by_key(thrust::device, keys, keys + static_cast<std::int64_t>(cells * kGroups), counters, thrust::make_discard_iterator(), pooled);
+  const auto keys =
+      thrust::make_transform_iterator(thrust::counting_iterator<std::int64_t>(0), CellOfCounter{});
+  thrust::reduce_by_key(thrust::device, keys, keys + static_cast<std::int64_t>(cells * kGroups), counters,
+                        thrust::make_discard_iterator(), pooled);
 }
 
 }  // namespace thermolearn::gpu

@@ -1,5 +1,5 @@
-// The GPU kernels for small systems: a thread per trajectory, its state in registers during a launch. The build
-// compiles this file once for each model.
+// The GPU kernels for small systems: a thread per trajectory, its state in registers during a launch. The
+// build compiles this file once for each model.
 #include THERMOLEARN_MODEL_HEADER
 
 #include "backend/kernel_choice.hpp"
@@ -16,7 +16,8 @@ class Burst {
  public:
   static constexpr int kSteps = kNormalsPerDraw<Real>;
 
-  __device__ __forceinline__ Burst(NoiseSource source, Purpose for_normals, Purpose for_uniforms, std::uint64_t trajectory, std::uint64_t burst) {
+  __device__ __forceinline__ Burst(NoiseSource source, Purpose for_normals, Purpose for_uniforms,
+                                   std::uint64_t trajectory, std::uint64_t burst) {
     constexpr int kUniformDraws = kSteps / kUniformsPerDraw<Real>;
     THERMOLEARN_UNROLL
     for (int i = 0; i < Numbers::kNormals; ++i) {
@@ -26,7 +27,8 @@ class Burst {
     for (int i = 0; i < Numbers::kUniforms; ++i) {
       THERMOLEARN_UNROLL
       for (int part = 0; part < kUniformDraws; ++part) {
-        draw_uniforms({source, for_uniforms, static_cast<std::uint32_t>(i)}, trajectory, burst * kUniformDraws + part,
+        draw_uniforms({source, for_uniforms, static_cast<std::uint32_t>(i)}, trajectory,
+                      burst * kUniformDraws + part,
                       &numbers_[Numbers::kNormals + i][part * kUniformsPerDraw<Real>]);
       }
     }
@@ -54,13 +56,17 @@ class Burst {
   Real numbers_[Numbers::kNormals + Numbers::kUniforms][kSteps];
 };
 
-__device__ __forceinline__ int position_in_block() { return static_cast<int>(blockIdx.x * kThreadsPerBlock + threadIdx.x); }
+__device__ __forceinline__ int position_in_block() {
+  return static_cast<int>(blockIdx.x * kThreadsPerBlock + threadIdx.x);
+}
 
 template <class Physics, class Real>
 __global__ void __launch_bounds__(kThreadsPerBlock) start_kernel(Block block, int points) {
   const int at = position_in_block();
-  const Burst<Real, typename Physics::template StartNoise<Real>> noise(block.noise, Purpose::start_normal, Purpose::start_uniform, block.first_trajectory + at, 0);
-  for (int point = 0; point < points; ++point) LaneOperations<Physics, Real>::start({block, point}, at, noise.at(0));
+  const Burst<Real, typename Physics::template StartNoise<Real>> noise(
+      block.noise, Purpose::start_normal, Purpose::start_uniform, block.first_trajectory + at, 0);
+  for (int point = 0; point < points; ++point)
+    LaneOperations<Physics, Real>::start({block, point}, at, noise.at(0));
 }
 
 /// One thread's trajectory at `Points` sweep points, which share its noise.
@@ -79,7 +85,9 @@ class FusedTrajectories {
     }
   }
 
-  [[nodiscard]] __device__ __forceinline__ typename Operations::View view(int point) const { return {block_, first_point_ + point}; }
+  [[nodiscard]] __device__ __forceinline__ typename Operations::View view(int point) const {
+    return {block_, first_point_ + point};
+  }
 
   /// Takes steps `from` to `to` of the kFlushSteps that make up a period.
   __device__ __forceinline__ void advance(std::uint64_t period, int from, int to, const Controls& controls) {
@@ -120,11 +128,13 @@ class FusedTrajectories {
 
   __device__ __forceinline__ void step(const Controls& controls, int index, const StepNoise& noise) {
     THERMOLEARN_UNROLL
-    for (int point = 0; point < Points; ++point) Physics::step(trajectories_[point], constants_[point], controls[point][index], noise);
+    for (int point = 0; point < Points; ++point)
+      Physics::step(trajectories_[point], constants_[point], controls[point][index], noise);
   }
 
   /// For records that fall inside a burst. Returns the step reached.
-  __device__ __forceinline__ int take_part_of_burst(std::uint64_t period, int from, int to, const Controls& controls) {
+  __device__ __forceinline__ int take_part_of_burst(std::uint64_t period, int from, int to,
+                                                    const Controls& controls) {
     StepBurst noise = draw(period, from / StepBurst::kSteps);
     int index = from - from % StepBurst::kSteps;
     const int stop = to < index + StepBurst::kSteps ? to : index + StepBurst::kSteps;
@@ -145,7 +155,8 @@ class FusedTrajectories {
 /// The threads of a block work out a period's controls together, one step each, and then all read them.
 /// Asking for only one block per multiprocessor keeps the compiler from trading spills for occupancy.
 template <class Physics, class Real, int Points>
-__global__ void __launch_bounds__(kThreadsPerBlock, 1) advance_kernel(Block block, int first_point, std::uint64_t from, std::uint64_t to) {
+__global__ void __launch_bounds__(kThreadsPerBlock, 1)
+    advance_kernel(Block block, int first_point, std::uint64_t from, std::uint64_t to) {
   static_assert(kThreadsPerBlock == kFlushSteps);
   using Fused = FusedTrajectories<Physics, Real, Points>;
   alignas(16) __shared__ typename Fused::Controls controls;
@@ -156,7 +167,8 @@ __global__ void __launch_bounds__(kThreadsPerBlock, 1) advance_kernel(Block bloc
     __syncthreads();
     THERMOLEARN_UNROLL
     for (int point = 0; point < Points; ++point) {
-      controls[point][threadIdx.x] = Physics::template control<Real>(trajectories.view(point).parameters(), static_cast<double>(first + threadIdx.x));
+      controls[point][threadIdx.x] = Physics::template control<Real>(
+          trajectories.view(point).parameters(), static_cast<double>(first + threadIdx.x));
     }
     __syncthreads();
     trajectories.advance(period, from > first ? static_cast<int>(from - first) : 0,
@@ -166,7 +178,8 @@ __global__ void __launch_bounds__(kThreadsPerBlock, 1) advance_kernel(Block bloc
 }
 
 template <class Physics, class Real>
-__global__ void __launch_bounds__(kThreadsPerBlock) observe_kernel(Block block, int point, std::uint64_t step, const double* record, Real* values) {
+__global__ void __launch_bounds__(kThreadsPerBlock)
+    observe_kernel(Block block, int point, std::uint64_t step, const double* record, Real* values) {
   LaneOperations<Physics, Real>::observe(block, point, position_in_block(), step, record, values);
 }
 
@@ -179,7 +192,9 @@ class Kernels {
   /// Fusing pays while the noise costs more than the step; a step that draws uniforms is not such a one.
   static constexpr int kWidestFusion = Physics::template StepNoise<Real>::kUniforms > 0 ? 1 : 8;
 
-  static dim3 grid(const Block& block, int rows = 1) { return grid_of(block.stride / kThreadsPerBlock, rows); }
+  static dim3 grid(const Block& block, int rows = 1) {
+    return grid_of(block.stride / kThreadsPerBlock, rows);
+  }
 
   static void start(const Block& block, int points) {
     launch("starting trajectories", start_kernel<Physics, Real>, grid(block), block, points);
@@ -190,7 +205,8 @@ class Kernels {
   static void advance_from(const Block& block, int first, int points, std::uint64_t from, std::uint64_t to) {
     const int rows = (points - first) / Width;
     if (rows > 0) {
-      launch("advancing trajectories", advance_kernel<Physics, Real, Width>, grid(block, rows), block, first, from, to);
+      launch("advancing trajectories", advance_kernel<Physics, Real, Width>, grid(block, rows), block, first,
+             from, to);
     }
     if constexpr (Width > 1) advance_from<Width / 2>(block, first + rows * Width, points, from, to);
   }
@@ -200,7 +216,8 @@ class Kernels {
   }
 
   static void observe(const Block& block, int point, std::uint64_t step, const double* record, void* values) {
-    launch("observing trajectories", observe_kernel<Physics, Real>, grid(block), block, point, step, record, static_cast<Real*>(values));
+    launch("observing trajectories", observe_kernel<Physics, Real>, grid(block), block, point, step, record,
+           static_cast<Real*>(values));
   }
 };
 
@@ -208,7 +225,8 @@ class Kernels {
 }  // namespace gpu
 
 template <>
-SmallSystemKernels compiled_kernels<THERMOLEARN_MODEL::Family, Target::cuda>(int variant, Precision precision) {
+SmallSystemKernels compiled_kernels<THERMOLEARN_MODEL::Family, Target::cuda>(int variant,
+                                                                             Precision precision) {
   return pick_kernels<gpu::Kernels>(THERMOLEARN_MODEL::Family{}, variant, precision);
 }
 

@@ -24,7 +24,8 @@ __global__ void __launch_bounds__(kThreadsPerBlock) sum_kernel(Observed observed
 }
 
 template <class Real>
-__global__ void __launch_bounds__(kThreadsPerBlock) count_kernel(Observed observed, Binning binning, Counter* counters) {
+__global__ void __launch_bounds__(kThreadsPerBlock)
+    count_kernel(Observed observed, Binning binning, Counter* counters) {
   const auto at = static_cast<int>(blockIdx.x * kThreadsPerBlock + threadIdx.x);
   if (at >= observed.count) return;
   const Real* column = static_cast<const Real*>(observed.values) + at;
@@ -42,7 +43,8 @@ void sum_chunks(const Observed& observed, double* chunk_sums) {
 }
 
 void count_by_group(const Observed& observed, const Binning& binning, Counter* counters) {
-  launch("filling a histogram", observed.precision == Precision::float32 ? count_kernel<float> : count_kernel<double>,
+  launch("filling a histogram",
+         observed.precision == Precision::float32 ? count_kernel<float> : count_kernel<double>,
          grid_of(observed.stride / kThreadsPerBlock), observed, binning, counters);
 }
 

@@ -9,8 +9,9 @@ int main() try {
 
   const thermolearn::Result result = thermolearn::run(config);
   for (std::size_t i = 0; i < result.at("ramp_time").size(); ++i) {
-    std::printf("%4g  %.4f +- %.4f  theory %.4f\n", result.numbers("ramp_time")[i], result.numbers("efficiency")[i],
-                result.numbers("efficiency_stderr")[i], result.numbers("efficiency_theory")[i]);
+    std::printf("%4g  %.4f +- %.4f  theory %.4f\n", result.numbers("ramp_time")[i],
+                result.numbers("efficiency")[i], result.numbers("efficiency_stderr")[i],
+                result.numbers("efficiency_theory")[i]);
   }
 } catch (const std::exception& error) {
   std::puts(error.what());

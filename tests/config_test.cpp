@@ -5,7 +5,9 @@
 namespace thermolearn::testing {
 namespace {
 
-std::string complete(const Config& config) { return std::get<std::string>(theory(config).attributes.at("config")); }
+std::string complete(const Config& config) {
+  return std::get<std::string>(theory(config).attributes.at("config"));
+}
 
 /// The message with which a run is refused. It must come before any work.
 std::string refusal(const std::string& toml) {
@@ -25,7 +27,8 @@ TEST(Config, BadInputNamesTheLineTheKeyAndARemedy) {
       {"\ntemprature = 1", "config:3:", "'temprature'", "Did you mean 'temperature'?"},
       {"rate = 1", "config:2:", "Did you mean 'learning_rate'?"},
       {"zzz = 1", "Use one of: rule,"},
-      {"temperature = 'hot'", "config:2:", "temperature must be a finite number above 0, not \"hot\"", "temperature = 1"},
+      {"temperature = 'hot'", "config:2:", "temperature must be a finite number above 0, not \"hot\"",
+       "temperature = 1"},
       {"temperature = -1", "config:2:", "not -1"},
       {"temperature = 0", "above 0"},
       {"temperature = nan", "config:2:", "not nan"},
@@ -42,7 +45,8 @@ TEST(Config, BadInputNamesTheLineTheKeyAndARemedy) {
       {"duration = 1\nrelax_time = 1", "config:3:", "Remove one"},
       {"ramp_time = 0\nrelax_time = 0", "config:3:", "would last 0"},
       {"dt = 2", "config:2:", "dt = 2 is unstable", "Leave dt unset"},
-      {"dt = 0.3\nrule = 'adatron'\n[sweep]\nlearning_rate = [1, 9]", "config:2:", "below 0.2", "at learning_rate = 9"},
+      {"dt = 0.3\nrule = 'adatron'\n[sweep]\nlearning_rate = [1, 9]", "config:2:", "below 0.2",
+       "at learning_rate = 9"},
       {"dt = 1e-300", "config:2:", "more than 2^48"},
       {"learning_rate = 1e5", "config:2:", "precision = \"double\""},
       {"learning_rate = 1e300", "config:2:", "Choose units"},
@@ -56,13 +60,16 @@ TEST(Config, BadInputNamesTheLineTheKeyAndARemedy) {
       {"[sweep]\ndt = { from = 1, to = 2, step = 1 }", "points = 20"},
       {"[sweep]\ndt = { from = 0, to = 1, points = 3, log = true }", "positive ends"},
       {"[sweep]\ndt = { from = 1, to = 2, points = 1e12 }", "config:3:", "from 2 to 1000000"},
-      {"[sweep]\nstiffness = " + many + "\ntemperature = " + many + "\nramp_time = " + many, "config:3:", "Sweep fewer values"},
-      {"records = 1e5\n[sweep]\nstiffness = " + many + "\ntemperature = [1, 2, 3, 4, 5, 6, 7, 8, 9]", "config:2:", "GB of memory", "'records'"},
+      {"[sweep]\nstiffness = " + many + "\ntemperature = " + many + "\nramp_time = " + many,
+       "config:3:", "Sweep fewer values"},
+      {"records = 1e5\n[sweep]\nstiffness = " + many + "\ntemperature = [1, 2, 3, 4, 5, 6, 7, 8, 9]",
+       "config:2:", "GB of memory", "'records'"},
       {std::string(2 << 20, ' '), "at most 1048576 bytes"},
   };
   for (const auto& test : cases) {
     const std::string message = refusal(test.front());
-    for (std::size_t i = 1; i < test.size(); ++i) EXPECT_NE(message.find(test[i]), std::string::npos) << test[i] << " is not in: " << message;
+    for (std::size_t i = 1; i < test.size(); ++i)
+      EXPECT_NE(message.find(test[i]), std::string::npos) << test[i] << " is not in: " << message;
   }
 }
 
@@ -76,27 +83,43 @@ TEST(Config, DeepNestingIsRefused) {
 }
 
 TEST(Config, FilesAsPeopleSaveThemGiveTheCleanResult) {
-  const std::string clean = complete(single_weight("rule = 'adatron'\ntrajectories = 1000000\nlearning_rate = 2\nrecords = 2"));
-  EXPECT_EQ(complete(Config::from_toml("\xEF\xBB\xBF# title\r\n\r\nModel = \"Single_Weight\"\r\nRULE = \"AdaTron\"\r\ntrajectories = 1e6\r\nlearning-rate = 2.0\r\nrecords = 2")), clean);
-  EXPECT_EQ(complete(Config("single weight").parse_set("rule = ADATRON").parse_set("trajectories=1_000_000").parse_set("learning_rate=2.").parse_set("records=2")), clean);
+  const std::string clean =
+      complete(single_weight("rule = 'adatron'\ntrajectories = 1000000\nlearning_rate = 2\nrecords = 2"));
+  EXPECT_EQ(
+      complete(Config::from_toml("\xEF\xBB\xBF# title\r\n\r\nModel = \"Single_Weight\"\r\nRULE = "
+                                 "\"AdaTron\"\r\ntrajectories = 1e6\r\nlearning-rate = 2.0\r\nrecords = 2")),
+      clean);
+  EXPECT_EQ(complete(Config("single weight")
+                         .parse_set("rule = ADATRON")
+                         .parse_set("trajectories=1_000_000")
+                         .parse_set("learning_rate=2.")
+                         .parse_set("records=2")),
+            clean);
 }
 
 TEST(Config, TheDescribedConfigIsTheDefault) {
-  for (const ModelSummary& model : models()) EXPECT_EQ(complete(Config::from_toml(describe(model.name))), complete(Config(model.name)));
+  for (const ModelSummary& model : models())
+    EXPECT_EQ(complete(Config::from_toml(describe(model.name))), complete(Config(model.name)));
 }
 
 TEST(Config, SweepsKeepTheirOrderAndTheirRoundValues) {
-  const Result result = theory(single_weight("records = 1\n[sweep]\ntemperature = { from = 0.1, to = 0.4, points = 4 }\nlearning_rate = [2, 1]")
-                                   .parse_sweep("trajectories=10:1000:5:log").parse_sweep("rule=\"hebbian\""));
-  EXPECT_EQ(result.at("heat_theory").dimensions, (std::vector<std::string>{"temperature", "learning_rate", "trajectories", "rule", "time"}));
+  const Result result = theory(
+      single_weight(
+          "records = 1\n[sweep]\ntemperature = { from = 0.1, to = 0.4, points = 4 }\nlearning_rate = [2, 1]")
+          .parse_sweep("trajectories=10:1000:5:log")
+          .parse_sweep("rule=\"hebbian\""));
+  EXPECT_EQ(result.at("heat_theory").dimensions,
+            (std::vector<std::string>{"temperature", "learning_rate", "trajectories", "rule", "time"}));
   EXPECT_EQ(result.numbers("temperature"), (std::vector{0.1, 0.2, 0.3, 0.4}));
-  EXPECT_EQ(std::get<std::vector<std::int64_t>>(result.at("trajectories").values), (std::vector<std::int64_t>{10, 32, 100, 316, 1000}));
+  EXPECT_EQ(std::get<std::vector<std::int64_t>>(result.at("trajectories").values),
+            (std::vector<std::int64_t>{10, 32, 100, 316, 1000}));
   EXPECT_EQ(Config("any").parse_sweep("f=max(a,b),'x,y',[1,2]").entries().front().values.size(), 3);
 }
 
 TEST(Config, LaterSettingsReplaceTheFiles) {
   const Config file = single_weight("duration = 5\nrecords = 2\n[sweep]\nramp_time = [1, 2]");
-  EXPECT_EQ(theory(Config(file).parse_set("ramp_time=3").parse_set("relax_time=1")).numbers("time"), (std::vector{0.0, 4.0}));
+  EXPECT_EQ(theory(Config(file).parse_set("ramp_time=3").parse_set("relax_time=1")).numbers("time"),
+            (std::vector{0.0, 4.0}));
   EXPECT_EQ(theory(Config(file).parse_set("times=[1,2]")).numbers("time"), (std::vector{1.0, 2.0}));
   EXPECT_EQ(theory(single_weight("relax_time = 1").parse_set("duration=7")).numbers("time").back(), 7);
   EXPECT_EQ(theory(single_weight("times = [1, 20]")).numbers("time_reached").back(), 20);

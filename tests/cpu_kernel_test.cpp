@@ -10,7 +10,8 @@ namespace {
 TEST(CpuKernels, FollowTheReplayedPaths) {
   for (const std::string& simd : usable_simd_names()) {
     for (const std::string precision : {"single", "double"}) {
-      for (const double flip_rate : {0.0, 3.0}) expect_paths_match_replay(on_cpu(1, simd), precision, flip_rate);
+      for (const double flip_rate : {0.0, 3.0})
+        expect_paths_match_replay(on_cpu(1, simd), precision, flip_rate);
     }
   }
 }

@@ -20,7 +20,8 @@ Entropies entropies_of(int samples, std::mt19937_64& generator, Draw draw) {
   std::array<std::map<std::int64_t, std::array<std::uint64_t, kGroups>>, 2> counts;
   for (int i = 0; i < samples; ++i) {
     const auto label = generator() % 2;
-    ++counts[label][static_cast<std::int64_t>(std::floor((label == 1 ? 1 : -1) * draw() / histogram.width))][i % kGroups];
+    ++counts[label][static_cast<std::int64_t>(std::floor((label == 1 ? 1 : -1) * draw() / histogram.width))]
+            [i % kGroups];
   }
   for (int label = 0; label < 2; ++label) {
     for (const auto& [index, by_group] : counts[label]) histogram.bins[label].push_back({index, by_group});
@@ -32,7 +33,8 @@ TEST(Entropy, IsUnbiasedAndItsErrorsCover) {
   constexpr int kRepeats = 400;
   const double gaussian_entropy = (1 + std::log(2 * std::numbers::pi)) / 2;
   std::mt19937_64 generator(1);
-  for (const auto& [mean_value, information] : {std::pair{0.0, 0.0}, {1.0, 0.3368308203}, {4.0, 0.6930536455}}) {
+  for (const auto& [mean_value, information] :
+       {std::pair{0.0, 0.0}, {1.0, 0.3368308203}, {4.0, 0.6930536455}}) {
     std::normal_distribution<double> normal(mean_value, 1);
     std::vector<double> entropies;
     std::vector<double> informations;
@@ -46,7 +48,8 @@ TEST(Entropy, IsUnbiasedAndItsErrorsCover) {
       covered += std::abs(estimate.value - information) < 2 * estimate.error ? 1 : 0;
     }
     // Uncorrected, both would be off by over 1e-3.
-    EXPECT_NEAR(mean(entropies), gaussian_entropy + information, 4 * deviation(entropies) / std::sqrt(kRepeats) + 3e-4);
+    EXPECT_NEAR(mean(entropies), gaussian_entropy + information,
+                4 * deviation(entropies) / std::sqrt(kRepeats) + 3e-4);
     EXPECT_NEAR(mean(informations), information, 4 * deviation(informations) / std::sqrt(kRepeats) + 3e-4);
     EXPECT_GT(covered, 0.9 * kRepeats);
   }
@@ -99,7 +102,8 @@ TEST(ExponentialAverage, KnowsWhenItHasConverged) {
   EXPECT_NEAR(gentle.tail_index, 0.30, 0.03);
   EXPECT_NEAR(gentle.sample_size, 1e6 / std::numbers::e, 2e4);
   EXPECT_EQ(average_for(2, 1'000'000).mean.status, Status::doubtful);
-  for (const double dissipation : {5.0, 20.0, 200.0}) EXPECT_EQ(average_for(dissipation, 1'000'000).mean.status, Status::not_converged);
+  for (const double dissipation : {5.0, 20.0, 200.0})
+    EXPECT_EQ(average_for(dissipation, 1'000'000).mean.status, Status::not_converged);
 }
 
 }  // namespace

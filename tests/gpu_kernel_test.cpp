@@ -25,7 +25,8 @@ class Gpu : public ::testing::Test {
 
 TEST_F(Gpu, CurandGivesPhiloxsPublishedAnswers) {
   for (const auto& [counter, key, words] : replay::kPhiloxAnswers) {
-    const uint4 found = curand_Philox4x32_10({counter[0], counter[1], counter[2], counter[3]}, {static_cast<unsigned>(key), static_cast<unsigned>(key >> 32)});
+    const uint4 found = curand_Philox4x32_10({counter[0], counter[1], counter[2], counter[3]},
+                                             {static_cast<unsigned>(key), static_cast<unsigned>(key >> 32)});
     EXPECT_EQ((replay::Words{found.x, found.y, found.z, found.w}), words);
   }
 }
@@ -47,7 +48,8 @@ TEST_F(Gpu, KernelsFollowTheReplayedPaths) {
 
 // Seventeen points of different lengths pass through every fused width.
 TEST_F(Gpu, FusedPointsEqualThePointsAloneInEveryThreadOrder) {
-  const std::string common = "trajectories = 200\nkeep = 200\ndt = 0.01\nrelax_time = 2.5\nrecords = 2\nrule = 'adatron'\n";
+  const std::string common =
+      "trajectories = 200\nkeep = 200\ndt = 0.01\nrelax_time = 2.5\nrecords = 2\nrule = 'adatron'\n";
   const Config sweep = single_weight(common + "[sweep]\nramp_time = { from = 0, to = 0.48, points = 17 }");
   const Result fused = run(sweep, on_gpu());
   for (const Order order : {Order::reverse, Order::shuffled}) {
@@ -55,7 +57,8 @@ TEST_F(Gpu, FusedPointsEqualThePointsAloneInEveryThreadOrder) {
     expect_identical(fused, run(sweep, on_gpu()));
   }
   for (const int point : {0, 3, 10, 16}) {
-    const Result alone = run(single_weight(common).set("ramp_time", fused.numbers("ramp_time")[point]), on_gpu());
+    const Result alone =
+        run(single_weight(common).set("ramp_time", fused.numbers("ramp_time")[point]), on_gpu());
     const auto first = fused.numbers("kept_heat").begin() + std::ptrdiff_t{400} * point;
     EXPECT_TRUE(identical(alone.numbers("kept_heat"), {first, first + 400})) << point;
   }
@@ -64,7 +67,8 @@ TEST_F(Gpu, FusedPointsEqualThePointsAloneInEveryThreadOrder) {
 // The ensemble spans two blocks, and the first block two chunks.
 TEST_F(Gpu, TalliesEqualTheCpus) {
   const Config config = single_weight(
-      "trajectories = 17500\nkeep = 17100\ndt = 0.1\nduration = 1\ntimes = [0.3, 1]\nhistograms = 'all'\nprecision = 'double'\n"
+      "trajectories = 17500\nkeep = 17100\ndt = 0.1\nduration = 1\ntimes = [0.3, 1]\nhistograms = "
+      "'all'\nprecision = 'double'\n"
       "[sweep]\nlearning_rate = [1, 2]");
   emulator::set_order(Order::shuffled);
   const Result gpu = run(config, on_gpu());
@@ -84,7 +88,10 @@ TEST_F(Gpu, TalliesEqualTheCpus) {
 }
 
 TEST_F(Gpu, FailuresNameTheirCause) {
-  EXPECT_THROW(run(single_weight("rule = 'perceptron'\nlearning_rate = 1e30\ndt = 0.5\ntrajectories = 10\nrecords = 2"), on_gpu()), RunError);
+  EXPECT_THROW(run(single_weight(
+                       "rule = 'perceptron'\nlearning_rate = 1e30\ndt = 0.5\ntrajectories = 10\nrecords = 2"),
+                   on_gpu()),
+               RunError);
   emulator::set_largest_allocation(100);
   try {
     run(single_weight("trajectories = 10"), on_gpu());

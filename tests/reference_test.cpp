@@ -18,11 +18,15 @@ struct Table {
 };
 
 std::vector<Table> tables() {
-  return {{"single_weight_hebbian_ramp.csv", 26, 1e-9}, {"single_weight_perceptron_adatron.csv", 18, 2e-6}, {"single_weight_prediction.csv", 9, 2e-7}};
+  return {{"single_weight_hebbian_ramp.csv", 26, 1e-9},
+          {"single_weight_perceptron_adatron.csv", 18, 2e-6},
+          {"single_weight_prediction.csv", 9, 2e-7}};
 }
 
 bool is_key(const std::string& column) {
-  return std::set<std::string>{"rule", "learning_rate", "ramp_time", "duration", "stiffness", "temperature", "readout_gain", "flip_rate"}.contains(column);
+  return std::set<std::string>{"rule",      "learning_rate", "ramp_time",    "duration",
+                               "stiffness", "temperature",   "readout_gain", "flip_rate"}
+      .contains(column);
 }
 
 /// A relaxed or stationary row runs for `relaxations` of its slowest time scale after the ramp.
@@ -30,7 +34,8 @@ Config config_of(const Row& row, double relaxations) {
   Config config("single-weight");
   config.set("ramp_time", 0.0).set("records", 3.0);
   for (const auto& [column, text] : row) {
-    if (is_key(column) && !(column == "duration" && text == "inf")) config.parse_set(std::string(column).append("=").append(text));
+    if (is_key(column) && !(column == "duration" && text == "inf"))
+      config.parse_set(std::string(column).append("=").append(text));
   }
   const double stiffness = std::stod(row.at("stiffness"));
   if (row.contains("flip_rate")) {
@@ -51,7 +56,9 @@ TEST(Reference, TheoryMeetsEveryRow) {
       SCOPED_TRACE(std::get<std::string>(result.attributes.at("config")));
       for (const auto& [column, text] : row) {
         if (is_key(column)) continue;
-        EXPECT_NEAR(last(result, column + "_theory"), std::stod(text), table.precision * std::max(1.0, std::abs(std::stod(text)))) << column;
+        EXPECT_NEAR(last(result, column + "_theory"), std::stod(text),
+                    table.precision * std::max(1.0, std::abs(std::stod(text))))
+            << column;
       }
     }
   }
@@ -64,7 +71,11 @@ void expect_simulation_meets_every_row(double trajectories, const std::string& p
   std::int64_t seed = 0;
   for (const Table& table : tables()) {
     for (const Row& row : read_reference(table.name)) {
-      const Result result = run(config_of(row, 12).set("trajectories", trajectories).set("precision", precision).set("seed", ++seed), on_cpu());
+      const Result result = run(config_of(row, 12)
+                                    .set("trajectories", trajectories)
+                                    .set("precision", precision)
+                                    .set("seed", ++seed),
+                                on_cpu());
       SCOPED_TRACE(std::get<std::string>(result.attributes.at("config")));
       for (const auto& [column, text] : row) {
         if (is_key(column)) continue;

@@ -9,7 +9,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-GCC_ONLY = re.compile(r"-f(no-)?sched|-fvect-cost|-frename|-Wno-maybe-uninitialized|-f(no-)?sanitize")
+GCC_ONLY = re.compile(r"-f(no-)?sched|-fvect-cost|-Wno-maybe-uninitialized|-f(no-)?sanitize")
 
 
 def distinct_commands(build: Path) -> list[list[str]]:

@@ -54,7 +54,8 @@ int main(int argc, char** argv) {
   check(cudaMalloc(&device, 3 * m * sizeof(float)));
   const auto simulate = [&] {
     void* arguments[] = {&m, &steps, &device};
-    check(cudaLaunchKernel(reinterpret_cast<const void*>(single_weight), (m + 127) / 128, 128, arguments, 0, nullptr));
+    check(cudaLaunchKernel(reinterpret_cast<const void*>(single_weight), (m + 127) / 128, 128, arguments, 0,
+                           nullptr));
     check(cudaDeviceSynchronize());
   };
   simulate();
@@ -63,9 +64,12 @@ int main(int argc, char** argv) {
   const double seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
 
   std::vector<float> heats(m);
-  check(cudaMemcpy(heats.data(), static_cast<float*>(device) + 2 * m, m * sizeof(float), cudaMemcpyDeviceToHost));
+  check(cudaMemcpy(heats.data(), static_cast<float*>(device) + 2 * m, m * sizeof(float),
+                   cudaMemcpyDeviceToHost));
   double sum = 0;
   for (const float heat : heats) sum += heat;
-  std::printf(R"({"peer": "curand", "seconds": %.6g, "weight_steps_per_second": %.6g, "results": {"heat": %.6g}})" "\n",
-              seconds, double(m) * steps / seconds, sum / m);
+  std::printf(
+      R"({"peer": "curand", "seconds": %.6g, "weight_steps_per_second": %.6g, "results": {"heat": %.6g}})"
+      "\n",
+      seconds, double(m) * steps / seconds, sum / m);
 }

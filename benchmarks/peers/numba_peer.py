@@ -33,7 +33,9 @@ def sin_turns(t: Any) -> Any:
     """sin(2 pi t) for |t| <= 1/2."""
     x = f32(2 * np.pi) * np.copysign(min(abs(t), f32(0.5) - abs(t)), t)
     y = x * x
-    return x + x * y * (f32(-0.16666657) + y * (f32(8.3330173e-3) + y * (f32(-1.9806615e-4) + y * f32(2.600055e-6))))
+    return x + x * y * (
+        f32(-0.16666657) + y * (f32(8.3330173e-3) + y * (f32(-1.9806615e-4) + y * f32(2.600055e-6)))
+    )
 
 
 @inline
@@ -42,7 +44,9 @@ def log(u: Any) -> Any:
     m = np.int32((bits & 0x7FFFFF) + 0x3F3504F3).view(f32)
     s = (m - f32(1)) / (m + f32(1))
     y = s * s
-    return f32(np.int32(bits >> 23)) * f32(np.log(2)) + s * (f32(2) + y * (f32(2 / 3) + y * (f32(2 / 5) + y * f32(2 / 7))))
+    return f32(np.int32(bits >> 23)) * f32(np.log(2)) + s * (
+        f32(2) + y * (f32(2 / 3) + y * (f32(2 / 5) + y * f32(2 / 7)))
+    )
 
 
 @serial

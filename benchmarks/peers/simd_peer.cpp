@@ -35,7 +35,8 @@ inline void advance(float& w, float& heat, float drive, float kick) {
 
 int main(int argc, char** argv) {
   long trajectories = 1 << 18, steps = 4000, threads = 1;
-  if (argc < 2 || std::string(argv[1]) != "single-weight") return std::fputs("workload: single-weight\n", stderr), 2;
+  if (argc < 2 || std::string(argv[1]) != "single-weight")
+    return std::fputs("workload: single-weight\n", stderr), 2;
   for (int i = 2; i + 1 < argc; i += 2) {
     const std::string flag = argv[i];
     const long value = std::atof(argv[i + 1]);
@@ -72,6 +73,7 @@ int main(int argc, char** argv) {
   const double count = blocks * kLanes, mean = sum / count, work = count * steps;
   std::printf(
       R"({"peer": "simd", "workload": "single-weight", "device": "cpu", "threads": %ld, "weight_steps": %.0f, )"
-      R"("seconds": %.4f, "weight_steps_per_second": %.4g, "results": {"heat": %.5f, "heat_se": %.5f}})" "\n",
+      R"("seconds": %.4f, "weight_steps_per_second": %.4g, "results": {"heat": %.5f, "heat_se": %.5f}})"
+      "\n",
       threads, work, seconds, work / seconds, mean, std::sqrt((squares / count - mean * mean) / count));
 }

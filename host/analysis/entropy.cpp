@@ -27,7 +27,8 @@ void append(Cells& cells, std::int64_t index, std::span<const std::uint64_t, kGr
 template <class Bins>
 Cells merged(const Bins& bins, std::int64_t factor) {
   Cells cells;
-  for (const auto& bin : bins) append(cells, (bin.index - (bin.index < 0 ? factor - 1 : 0)) / factor, bin.by_group);
+  for (const auto& bin : bins)
+    append(cells, (bin.index - (bin.index < 0 ? factor - 1 : 0)) / factor, bin.by_group);
   return cells;
 }
 
@@ -66,7 +67,8 @@ Jackknife discrete_entropy(std::initializer_list<const Cells*> parts) {
     const auto count = static_cast<double>(samples[slot]);
     return std::log(count) + (sum[slot] - 0.5) / count;
   };
-  Jackknife result{entropy(kGroups), {}, static_cast<int>(std::min<std::uint64_t>(samples[kGroups], kGroups))};
+  Jackknife result{
+      entropy(kGroups), {}, static_cast<int>(std::min<std::uint64_t>(samples[kGroups], kGroups))};
   for (int group = 0; group < result.groups; ++group) result.without[group] = entropy(group);
   return result;
 }
@@ -82,13 +84,15 @@ Resolution at_resolution(const LabelledHistogram& histogram, std::int64_t factor
   const Cells second = merged(histogram.bins[1], factor);
   const Cells both = pooled(first, second);
   const double log_width = std::log(histogram.width * static_cast<double>(factor));
-  return {discrete_entropy({&both}) + log_width, discrete_entropy({&first, &second}) + (log_width - std::numbers::ln2)};
+  return {discrete_entropy({&both}) + log_width,
+          discrete_entropy({&first, &second}) + (log_width - std::numbers::ln2)};
 }
 
 /// Bins of width h add a bias in h^2, which twice the width makes four times as large.
 Resolution without_binning_bias(const Resolution& fine, const Resolution& coarse) {
   const auto extrapolate = [](double at_h, double at_2h) { return at_h - (at_2h - at_h) / 3; };
-  return {combine(extrapolate, fine.marginal, coarse.marginal), combine(extrapolate, fine.given_label, coarse.given_label)};
+  return {combine(extrapolate, fine.marginal, coarse.marginal),
+          combine(extrapolate, fine.given_label, coarse.given_label)};
 }
 
 struct Spread {
@@ -130,18 +134,21 @@ Entropies estimate_entropies(const LabelledHistogram& histogram) {
   if (samples == 0) return {{kNaN}, {kNaN}, 0, Status::undefined};
 
   // Start from the width 2 sigma / samples^(1/4), and refine while the result depends on it.
-  for (std::int64_t factor = std::max(1LL, std::llround(2 * deviation * std::pow(samples, -0.25)));; factor /= 2) {
+  for (std::int64_t factor = std::max(1LL, std::llround(2 * deviation * std::pow(samples, -0.25)));;
+       factor /= 2) {
     const Resolution doubled = at_resolution(histogram, 2 * factor);
     const Resolution best = without_binning_bias(at_resolution(histogram, factor), doubled);
     const Resolution rough = without_binning_bias(doubled, at_resolution(histogram, 4 * factor));
     const double error = best.given_label.error();
-    const double drift = std::max(std::abs(best.marginal.whole - rough.marginal.whole), std::abs(best.given_label.whole - rough.given_label.whole));
+    const double drift = std::max(std::abs(best.marginal.whole - rough.marginal.whole),
+                                  std::abs(best.given_label.whole - rough.given_label.whole));
     const bool settled = drift <= 2 * error;
     if (!settled && factor > 1) continue;
 
     const bool covered = static_cast<double>(histogram.outside) / samples * std::log(samples) <= error / 2;
     const bool trusted = settled && covered && samples >= kFewestSamples;
-    return {best.marginal, best.marginal - best.given_label, 6 / samples, trusted ? Status::ok : Status::doubtful};
+    return {best.marginal, best.marginal - best.given_label, 6 / samples,
+            trusted ? Status::ok : Status::doubtful};
   }
 }
 

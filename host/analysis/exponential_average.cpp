@@ -30,7 +30,8 @@ double hill_index(std::span<const std::uint64_t> counts, double samples) {
 
 Binning exponent_binning(int value) { return {.value = value, .bins = 256, .low = -16, .width = 0.125}; }
 
-ExponentialAverage exponential_average(const Jackknife& mean, double mean_square, std::span<const std::uint64_t> exponent_counts) {
+ExponentialAverage exponential_average(const Jackknife& mean, double mean_square,
+                                       std::span<const std::uint64_t> exponent_counts) {
   const auto samples = static_cast<double>(std::reduce(exponent_counts.begin(), exponent_counts.end()));
   const double index = hill_index(exponent_counts, samples);
   // Without an index the terms sit at the kernel's limits, and their ratio means nothing.

@@ -18,6 +18,7 @@ struct ExponentialAverage {
 };
 
 /// `exponent_counts` fills exponent_binning().
-ExponentialAverage exponential_average(const Jackknife& mean, double mean_square, std::span<const std::uint64_t> exponent_counts);
+ExponentialAverage exponential_average(const Jackknife& mean, double mean_square,
+                                       std::span<const std::uint64_t> exponent_counts);
 
 }  // namespace thermolearn

@@ -34,21 +34,27 @@ Jackknife operator*(const Jackknife& a, double factor) {
   return combine([factor](double x) { return x * factor; }, a);
 }
 
-std::uint64_t group_size(std::uint64_t trajectories, int group) { return (trajectories + kGroups - 1 - group) / kGroups; }
+std::uint64_t group_size(std::uint64_t trajectories, int group) {
+  return (trajectories + kGroups - 1 - group) / kGroups;
+}
 
 Jackknife mean_of(std::span<const double> sums, int value, std::uint64_t trajectories) {
   const auto by_group = sums.subspan(std::size_t{kGroups} * value, kGroups);
   const double total = std::accumulate(by_group.begin(), by_group.end(), 0.0);
-  Jackknife mean{total / static_cast<double>(trajectories), {}, static_cast<int>(std::min<std::uint64_t>(trajectories, kGroups))};
+  Jackknife mean{total / static_cast<double>(trajectories),
+                 {},
+                 static_cast<int>(std::min<std::uint64_t>(trajectories, kGroups))};
   for (int group = 0; group < mean.groups; ++group) {
-    mean.without[group] = (total - by_group[group]) / static_cast<double>(trajectories - group_size(trajectories, group));
+    mean.without[group] =
+        (total - by_group[group]) / static_cast<double>(trajectories - group_size(trajectories, group));
   }
   return mean;
 }
 
 Estimate ratio(const Jackknife& numerator, const Jackknife& denominator, double least_error) {
   constexpr double kErrorsToResolve = 5;
-  if (!(denominator.whole > kErrorsToResolve * denominator.error())) return {kNaN, kNaN, Status::not_resolved};
+  if (!(denominator.whole > kErrorsToResolve * denominator.error()))
+    return {kNaN, kNaN, Status::not_resolved};
   return combine(std::divides<>(), numerator, denominator).estimate(least_error / denominator.whole);
 }
 

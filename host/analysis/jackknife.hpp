@@ -52,8 +52,8 @@ std::uint64_t group_size(std::uint64_t trajectories, int group);
 /// The mean of one value, from sums[value][group].
 Jackknife mean_of(std::span<const double> sums, int value, std::uint64_t trajectories);
 
-/// Not resolved, and NaN, unless the denominator exceeds five of its standard errors: below that a ratio has no
-/// meaningful error bar. The numerator's `least_error` carries over.
+/// Not resolved, and NaN, unless the denominator exceeds five of its standard errors: below that a ratio has
+/// no meaningful error bar. The numerator's `least_error` carries over.
 Estimate ratio(const Jackknife& numerator, const Jackknife& denominator, double least_error = 0);
 
 /// Lowers an estimate that is ok to `status`.

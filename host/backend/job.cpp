@@ -7,7 +7,8 @@ namespace thermolearn {
 
 std::vector<double> Job::all_parameters() const {
   std::vector<double> all;
-  for (const PointPlan& point : points) all.insert(all.end(), point.parameters.begin(), point.parameters.end());
+  for (const PointPlan& point : points)
+    all.insert(all.end(), point.parameters.begin(), point.parameters.end());
   return all;
 }
 
@@ -45,7 +46,9 @@ bool add_block_sums(JobTally& tally, const double* sums) {
   return finite;
 }
 
-void keep_samples(const Job& job, const PointPlan& point, std::size_t kept_index, std::uint64_t first_trajectory, std::size_t count, const void* samples, RecordTally& tally) {
+void keep_samples(const Job& job, const PointPlan& point, std::size_t kept_index,
+                  std::uint64_t first_trajectory, std::size_t count, const void* samples,
+                  RecordTally& tally) {
   double* destination = &tally.kept[kept_index * point.keep + first_trajectory];
   if (job.precision == Precision::float32) {
     std::copy_n(static_cast<const float*>(samples), count, destination);

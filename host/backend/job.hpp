@@ -45,7 +45,9 @@ struct Job {
   std::vector<PointPlan> points;
 
   [[nodiscard]] Sizes sizes() const { return kernels.on(Target::baseline, precision).sizes; }
-  [[nodiscard]] std::size_t real_bytes() const { return precision == Precision::float32 ? sizeof(float) : sizeof(double); }
+  [[nodiscard]] std::size_t real_bytes() const {
+    return precision == Precision::float32 ? sizeof(float) : sizeof(double);
+  }
   [[nodiscard]] std::vector<double> all_parameters() const;
   /// How many numbers the sums of all records of all points take.
   [[nodiscard]] std::size_t sum_count() const;
@@ -67,6 +69,7 @@ JobTally empty_tally(const Job& job);
 bool add_block_sums(JobTally& tally, const double* sums);
 
 /// Stores the part of a block that belongs to the kept trajectories. `samples` is one value's row.
-void keep_samples(const Job& job, const PointPlan& point, std::size_t kept_index, std::uint64_t first_trajectory, std::size_t count, const void* samples, RecordTally& tally);
+void keep_samples(const Job& job, const PointPlan& point, std::size_t kept_index,
+                  std::uint64_t first_trajectory, std::size_t count, const void* samples, RecordTally& tally);
 
 }  // namespace thermolearn

@@ -3,6 +3,8 @@
 
 namespace thermolearn {
 
-BackendChoice probe_cuda() { return {nullptr, "this build has no CUDA back end; the README says how to get the toolkit"}; }
+BackendChoice probe_cuda() {
+  return {nullptr, "this build has no CUDA back end; the README says how to get the toolkit"};
+}
 
 }  // namespace thermolearn

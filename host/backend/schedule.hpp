@@ -25,12 +25,14 @@ class Schedule {
         events_.push_back({records[record].step, point, record, events_.size()});
       }
     }
-    std::stable_sort(events_.begin(), events_.end(), [](const auto& a, const auto& b) { return a.step < b.step; });
+    std::stable_sort(events_.begin(), events_.end(),
+                     [](const auto& a, const auto& b) { return a.step < b.step; });
   }
 
   [[nodiscard]] std::size_t records() const { return events_.size(); }
 
-  /// Calls `advance(points, from, to)` for at most `launch_steps` steps at a time, and `record(event)` between.
+  /// Calls `advance(points, from, to)` for at most `launch_steps` steps at a time, and `record(event)`
+  /// between.
   template <class Advance, class Record>
   void walk(std::uint64_t launch_steps, Advance advance, Record record) const {
     auto running = static_cast<int>(job_->points.size());

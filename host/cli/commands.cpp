@@ -45,14 +45,17 @@ Config read_config(const Arguments& arguments) {
   const bool names_file = subject.find_first_of("./") != std::string::npos;
   const bool names_model = std::ranges::count(models(), subject, &ModelSummary::name) > 0;
   std::error_code ignored;
-  Config config = names_file || (!names_model && std::filesystem::is_regular_file(subject, ignored)) ? Config::from_file(subject) : Config(subject);
+  Config config = names_file || (!names_model && std::filesystem::is_regular_file(subject, ignored))
+                      ? Config::from_file(subject)
+                      : Config(subject);
   for (const std::string& setting : arguments.settings) config.parse_set(setting);
   for (const std::string& sweep : arguments.sweeps) config.parse_sweep(sweep);
   if (arguments.output) check_output(*arguments.output, arguments.overwrite);
   return config;
 }
 
-/// The file comes first, in case nobody reads stdout any more. If it cannot be saved, the table is still shown.
+/// The file comes first, in case nobody reads stdout any more. If it cannot be saved, the table is still
+/// shown.
 int deliver(const Result& result, const Arguments& arguments) {
   const std::string table = format_table(result, {});
   try {
@@ -62,7 +65,8 @@ int deliver(const Result& result, const Arguments& arguments) {
     throw RunError(error.what());
   }
   std::cout << table << std::flush;
-  note(arguments, arguments.output ? "wrote " + *arguments.output : "nothing was saved; add -o FILE.h5 to keep every record and histogram");
+  note(arguments, arguments.output ? "wrote " + *arguments.output
+                                   : "nothing was saved; add -o FILE.h5 to keep every record and histogram");
   return kDone;
 }
 
@@ -72,8 +76,10 @@ int run_command(const Arguments& arguments) {
   const Config config = read_config(arguments);
   if (arguments.dry_run) {
     const Forecast needs = forecast(config, with_callbacks(arguments, nullptr));
-    std::cout << fmt::format("points   {}\nwork     {:.3g} weight-steps\nmemory   {:.0f} MB\ntime     about {} on {} ({})\n", needs.points,
-                             needs.weight_steps, needs.bytes / 1e6, format_duration(needs.seconds), needs.backend, needs.device);
+    std::cout << fmt::format(
+        "points   {}\nwork     {:.3g} weight-steps\nmemory   {:.0f} MB\ntime     about {} on {} ({})\n",
+        needs.points, needs.weight_steps, needs.bytes / 1e6, format_duration(needs.seconds), needs.backend,
+        needs.device);
     return kDone;
   }
   ProgressBar bar;
@@ -81,7 +87,8 @@ int run_command(const Arguments& arguments) {
   bar.clear();
   const double weight_steps = std::get<double>(result.attributes.at("weight_steps"));
   const double seconds = std::get<double>(result.attributes.at("seconds"));
-  note(arguments, fmt::format("{:.3g} weight-steps in {}, {:.3g} per second", weight_steps, format_duration(seconds), weight_steps / seconds));
+  note(arguments, fmt::format("{:.3g} weight-steps in {}, {:.3g} per second", weight_steps,
+                              format_duration(seconds), weight_steps / seconds));
   return deliver(result, arguments);
 }
 
@@ -89,7 +96,8 @@ int theory_command(const Arguments& arguments) {
   const Config config = read_config(arguments);
   if (arguments.dry_run) {
     const Forecast needs = forecast_theory(config, with_callbacks(arguments, nullptr));
-    std::cout << fmt::format("points   {}\nmemory   {:.0f} MB\ntime     about {}\n", needs.points, needs.bytes / 1e6, format_duration(needs.seconds));
+    std::cout << fmt::format("points   {}\nmemory   {:.0f} MB\ntime     about {}\n", needs.points,
+                             needs.bytes / 1e6, format_duration(needs.seconds));
     return kDone;
   }
   return deliver(theory(config, with_callbacks(arguments, nullptr)), arguments);
@@ -121,7 +129,9 @@ int check_command(const Arguments& arguments) {
   int failed = 0;
   check(with_callbacks(arguments, nullptr), [&](const CheckOutcome& outcome) {
     ++(outcome.passed ? passed : failed);
-    std::cout << fmt::format("{:<7}{:<44}{}\n", outcome.passed ? "ok" : "FAILED", outcome.subject, outcome.detail) << std::flush;
+    std::cout << fmt::format("{:<7}{:<44}{}\n", outcome.passed ? "ok" : "FAILED", outcome.subject,
+                             outcome.detail)
+              << std::flush;
   });
   std::cout << fmt::format("{} passed, {} failed\n", passed, failed);
   return failed == 0 ? kDone : kFailed;

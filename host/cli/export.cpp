@@ -31,7 +31,8 @@ std::string csv_cell(const Grid& grid, const Variable& variable, std::size_t row
 
 Json to_json(const Attributes& attributes) {
   Json object = Json::object();
-  for (const auto& attribute : attributes) std::visit([&](const auto& value) { object[attribute.first] = value; }, attribute.second);
+  for (const auto& attribute : attributes)
+    std::visit([&](const auto& value) { object[attribute.first] = value; }, attribute.second);
   return object;
 }
 
@@ -61,17 +62,23 @@ void write_csv(const Result& result, std::ostream& out) {
   out << fmt::format("{}\n", fmt::join(line, ","));
   for (std::size_t row = 0; row < grid.points() * grid.records(); ++row) {
     if (!grid.has_row(row)) continue;
-    for (std::size_t column = 0; column < columns.size(); ++column) line[column] = csv_cell(grid, *columns[column], row);
+    for (std::size_t column = 0; column < columns.size(); ++column)
+      line[column] = csv_cell(grid, *columns[column], row);
     out << fmt::format("{}\n", fmt::join(line, ","));
   }
 }
 
 void write_json(const Result& result, std::ostream& out) {
-  Json document{{"attrs", to_json(result.attributes)}, {"dims", Json::object()}, {"coords", Json::object()}, {"data_vars", Json::object()}};
+  Json document{{"attrs", to_json(result.attributes)},
+                {"dims", Json::object()},
+                {"coords", Json::object()},
+                {"data_vars", Json::object()}};
   for (const Variable& variable : result.variables) {
     if (variable.is_coordinate()) document["dims"][variable.name] = variable.size();
     document[variable.is_coordinate() || variable.name == "time" ? "coords" : "data_vars"][variable.name] = {
-        {"dims", variable.dimensions}, {"attrs", to_json(variable.attributes)}, {"data", nested_values(result, variable)}};
+        {"dims", variable.dimensions},
+        {"attrs", to_json(variable.attributes)},
+        {"data", nested_values(result, variable)}};
   }
   out << document << '\n';
 }

@@ -9,7 +9,8 @@
 
 namespace thermolearn::cli {
 
-Grid::Grid(const Result& result) : times_(result.numbers("time_reached")), swept_(result.at("time_reached").dimensions) {
+Grid::Grid(const Result& result)
+    : times_(result.numbers("time_reached")), swept_(result.at("time_reached").dimensions) {
   if (swept_.empty() || times_.empty()) throw InputError("the result has no time dimension.");
   std::size_t stride = times_.size();
   for (const std::string& name : swept_) {
@@ -34,7 +35,8 @@ const Grid::Axis* Grid::axis(const std::string& name) const {
 }
 
 bool Grid::covers(const Variable& variable) const {
-  return std::ranges::all_of(variable.dimensions, [this](const std::string& name) { return axis(name) != nullptr; });
+  return std::ranges::all_of(variable.dimensions,
+                             [this](const std::string& name) { return axis(name) != nullptr; });
 }
 
 std::size_t Grid::index(const Variable& variable, std::size_t row) const {
@@ -47,7 +49,8 @@ std::size_t Grid::index(const Variable& variable, std::size_t row) const {
 }
 
 std::string Grid::text(const Variable& variable, std::size_t row) const {
-  return std::visit([&](const auto& values) { return fmt::format("{}", values[index(variable, row)]); }, variable.values);
+  return std::visit([&](const auto& values) { return fmt::format("{}", values[index(variable, row)]); },
+                    variable.values);
 }
 
 }  // namespace thermolearn::cli

@@ -9,20 +9,32 @@ namespace thermolearn::cli {
 namespace {
 
 void add_machine_options(CLI::App& command, Options& options) {
-  command.add_option("--backend", options.backend, "auto takes the GPU if one works")->type_name("auto|cpu|cuda");
-  command.add_option("--simd", options.simd, "The CPU's instruction set")->type_name("auto|avx512|avx2|baseline");
+  command.add_option("--backend", options.backend, "auto takes the GPU if one works")
+      ->type_name("auto|cpu|cuda");
+  command.add_option("--simd", options.simd, "The CPU's instruction set")
+      ->type_name("auto|avx512|avx2|baseline");
   command.add_option("--threads", options.threads, "CPU threads; all by default")->type_name("N");
 }
 
 void add_run_options(CLI::App& command, Arguments& arguments) {
-  command.add_option("MODEL|FILE.toml", arguments.subject, "A model with its defaults, or a config file")->required()->type_name("");
+  command.add_option("MODEL|FILE.toml", arguments.subject, "A model with its defaults, or a config file")
+      ->required()
+      ->type_name("");
   // One value for each flag, taken as typed: CLI11 would otherwise split a [list] at its commas.
-  command.add_option("--set", arguments.settings, "Set a key")->type_name("KEY=VALUE")->allow_extra_args(false);
-  command.add_option("--sweep", arguments.sweeps, "Sweep a key")->type_name("KEY=A,B,C|KEY=FROM:TO:POINTS[:log]")->allow_extra_args(false);
-  command.add_option_function<std::string>("-o,--output", [&arguments](const std::string& path) { arguments.output = path; }, "Write the result here")
+  command.add_option("--set", arguments.settings, "Set a key")
+      ->type_name("KEY=VALUE")
+      ->allow_extra_args(false);
+  command.add_option("--sweep", arguments.sweeps, "Sweep a key")
+      ->type_name("KEY=A,B,C|KEY=FROM:TO:POINTS[:log]")
+      ->allow_extra_args(false);
+  command
+      .add_option_function<std::string>(
+          "-o,--output", [&arguments](const std::string& path) { arguments.output = path; },
+          "Write the result here")
       ->type_name("FILE.h5");
   command.add_flag("--overwrite", arguments.overwrite, "Replace an existing result");
-  command.add_flag("--dry-run", arguments.dry_run, "Check the input, and report work, memory and estimated time");
+  command.add_flag("--dry-run", arguments.dry_run,
+                   "Check the input, and report work, memory and estimated time");
   command.add_flag("--quiet", arguments.quiet, "No progress and no notes");
   add_machine_options(command, arguments.options);
 }
@@ -32,7 +44,11 @@ void add_show_options(CLI::App& command, Arguments& arguments) {
   auto* csv = command.add_flag("--csv", arguments.csv, "A row for each point and record");
   auto* json = command.add_flag("--json", arguments.json, "The whole file")->excludes(csv);
   command.add_option("--observables", arguments.observables, "What the table shows")
-      ->type_name("A,B,C|all")->delimiter(',')->allow_extra_args(false)->excludes(csv)->excludes(json);
+      ->type_name("A,B,C|all")
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->excludes(csv)
+      ->excludes(json);
 }
 
 int dispatch(int argc, char** argv) {
@@ -49,8 +65,12 @@ int dispatch(int argc, char** argv) {
   add_run_options(add("run", "Simulate, and print each estimate beside its theory", run_command), arguments);
   add_run_options(add("theory", "The theory alone, without simulating", theory_command), arguments);
   add_show_options(add("show", "Print a result file", show_command), arguments);
-  add("models", "List the models, or print one's config", models_command).add_option("MODEL", arguments.subject)->type_name("");
-  add_machine_options(add("check", "Test this machine's back ends against each other and against theory", check_command), arguments.options);
+  add("models", "List the models, or print one's config", models_command)
+      .add_option("MODEL", arguments.subject)
+      ->type_name("");
+  add_machine_options(
+      add("check", "Test this machine's back ends against each other and against theory", check_command),
+      arguments.options);
 
   try {
     app.parse(argc, argv);

@@ -15,17 +15,20 @@ std::string format_duration(double seconds) {
   return fmt::format("{:.3g} days", seconds / (24 * 3600));
 }
 
-ProgressBar::ProgressBar() : start_(std::chrono::steady_clock::now()), terminal_(isatty(STDERR_FILENO) != 0) {}
+ProgressBar::ProgressBar()
+    : start_(std::chrono::steady_clock::now()), terminal_(isatty(STDERR_FILENO) != 0) {}
 
 void ProgressBar::show(const Progress& progress) {
   const double elapsed = std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
   if (progress.weight_steps_done == 0 || (!terminal_ && elapsed < next_line_)) return;
   const double share = std::min(1.0, progress.weight_steps_done / progress.weight_steps);
-  const std::string status = fmt::format("{:3.0f}%  {:.2e} weight-steps/s  {} left", 100 * share, progress.weight_steps_done / elapsed,
-                                         format_duration(elapsed * (1 - share) / share));
+  const std::string status =
+      fmt::format("{:3.0f}%  {:.2e} weight-steps/s  {} left", 100 * share,
+                  progress.weight_steps_done / elapsed, format_duration(elapsed * (1 - share) / share));
   if (terminal_) {
     constexpr std::size_t kWidth = 28;
-    std::cerr << fmt::format("\r[{:<{}}] {}\033[K", std::string(static_cast<std::size_t>(share * kWidth), '#'), kWidth, status);
+    std::cerr << fmt::format("\r[{:<{}}] {}\033[K",
+                             std::string(static_cast<std::size_t>(share * kWidth), '#'), kWidth, status);
     drawn_ = true;
   } else {
     std::cerr << status + '\n';

@@ -21,7 +21,8 @@ std::size_t display_width(const std::string& text) {
 std::string aligned(const std::vector<Row>& rows, std::size_t labels) {
   std::vector<std::size_t> widths(rows.front().size());
   for (const Row& row : rows) {
-    for (std::size_t column = 0; column < row.size(); ++column) widths[column] = std::max(widths[column], display_width(row[column]));
+    for (std::size_t column = 0; column < row.size(); ++column)
+      widths[column] = std::max(widths[column], display_width(row[column]));
   }
   std::string text;
   for (const Row& row : rows) {
@@ -56,8 +57,10 @@ Row cells(const Result& result, const std::string& name, std::size_t row) {
   const double value = result.numbers(name).at(row);
   const double error = result.numbers(name + "_stderr").at(row);
   const std::string number = rounded_like(value, error);
-  const std::string distance = error > 0 && !std::isnan(theory) ? fmt::format("{:+.1f}σ", (value - theory) / error) : "";
-  const Row with_error{fmt::format("{} ± {}", number, rounded_like(error, error)), rounded_like(theory, error), distance};
+  const std::string distance =
+      error > 0 && !std::isnan(theory) ? fmt::format("{:+.1f}σ", (value - theory) / error) : "";
+  const Row with_error{fmt::format("{} ± {}", number, rounded_like(error, error)),
+                       rounded_like(theory, error), distance};
   switch (result.status(name, row)) {
     case Status::ok: return with_error;
     case Status::doubtful: return {"(doubtful) " + with_error[0], with_error[1], distance};
@@ -73,7 +76,8 @@ void append(Row& row, const Row& more) { row.insert(row.end(), more.begin(), mor
 std::string point_table(const Result& result, const Grid& grid, const std::vector<std::string>& names) {
   const std::size_t row = grid.last_row(0);
   std::vector<Row> rows{{fmt::format("at time {:.10g}", result.numbers("time_reached")[row])}};
-  append(rows.back(), headings(result, names.front(), result.find(names.front()) != nullptr ? "value ± error" : "theory"));
+  append(rows.back(),
+         headings(result, names.front(), result.find(names.front()) != nullptr ? "value ± error" : "theory"));
   for (const std::string& name : names) append(rows.emplace_back(Row{name}), cells(result, name, row));
   return aligned(rows, 1);
 }
@@ -102,7 +106,8 @@ std::string format_table(const Result& result, const std::vector<std::string>& w
   if (wanted == Row{"all"}) names = all;
   for (const std::string& name : names) {
     if (std::ranges::count(all, name) > 0) continue;
-    throw InputError(fmt::format("the result has no observable '{}'. Use all, or some of: {}.", name, fmt::join(all, ", ")));
+    throw InputError(fmt::format("the result has no observable '{}'. Use all, or some of: {}.", name,
+                                 fmt::join(all, ", ")));
   }
   if (names.empty()) return "";
   if (grid.points() == 1) return point_table(result, grid, names);

@@ -27,11 +27,17 @@ Value to_value(const toml::node& node, const Config::Entry& entry) {
   if (const auto* number = node.as_floating_point()) return number->get();
   if (const auto* text = node.as_string()) return text->get();
   if (node.is_table()) {
-    refuse(entry.origin, fmt::format("'{}' is a table. Write keys as KEY = VALUE above any table, and ranges under [sweep].", entry.key));
+    refuse(
+        entry.origin,
+        fmt::format("'{}' is a table. Write keys as KEY = VALUE above any table, and ranges under [sweep].",
+                    entry.key));
   }
   const auto* array = node.as_array();
-  if (array == nullptr || !std::all_of(array->begin(), array->end(), [](const auto& item) { return item.is_number(); })) {
-    refuse(entry.origin, fmt::format("'{}' must be a number, a word or a list of numbers. To try several values, sweep it.", entry.key));
+  if (array == nullptr ||
+      !std::all_of(array->begin(), array->end(), [](const auto& item) { return item.is_number(); })) {
+    refuse(entry.origin,
+           fmt::format("'{}' must be a number, a word or a list of numbers. To try several values, sweep it.",
+                       entry.key));
   }
   std::vector<double> numbers;
   for (const toml::node& item : *array) numbers.push_back(to_number(item));
@@ -39,15 +45,19 @@ Value to_value(const toml::node& node, const Config::Entry& entry) {
 }
 
 void fill_range(Config::Entry& entry, double from, double to, double points, bool geometric) {
-  if (!std::isfinite(from) || !std::isfinite(to)) refuse(entry.origin, fmt::format("the range of '{}' needs finite ends.", entry.key));
+  if (!std::isfinite(from) || !std::isfinite(to))
+    refuse(entry.origin, fmt::format("the range of '{}' needs finite ends.", entry.key));
   if (!(points >= 2 && points <= kMaxSweepPoints) || points != std::floor(points)) {
-    refuse(entry.origin, fmt::format("the range of '{}' has {} points. Give a whole number from 2 to {}.", entry.key, points, kMaxSweepPoints));
+    refuse(entry.origin, fmt::format("the range of '{}' has {} points. Give a whole number from 2 to {}.",
+                                     entry.key, points, kMaxSweepPoints));
   }
-  if (geometric && !(from > 0 && to > 0)) refuse(entry.origin, fmt::format("the geometric range of '{}' needs positive ends.", entry.key));
+  if (geometric && !(from > 0 && to > 0))
+    refuse(entry.origin, fmt::format("the geometric range of '{}' needs positive ends.", entry.key));
   entry.range = fmt::format("{{ from = {}, to = {}, points = {}, log = {} }}", from, to, points, geometric);
   for (int i = 0; i < points; ++i) {
     const double share = i / (points - 1);
-    const double exact = geometric ? std::exp(std::lerp(std::log(from), std::log(to), share)) : std::lerp(from, to, share);
+    const double exact =
+        geometric ? std::exp(std::lerp(std::log(from), std::log(to), share)) : std::lerp(from, to, share);
     // Rounded, so that a coordinate reads 0.3 and not 0.30000000000000004.
     entry.values.emplace_back(std::strtod(fmt::format("{:.14g}", exact).c_str(), nullptr));
   }
@@ -55,18 +65,25 @@ void fill_range(Config::Entry& entry, double from, double to, double points, boo
 
 void read_range(Config::Entry& entry, const toml::table& range) {
   const std::size_t known = range.contains("log") ? 4 : 3;
-  if (!range["from"].is_number() || !range["to"].is_number() || !range["points"].is_number() || range.size() != known ||
-      (known == 4 && !range["log"].is_boolean())) {
-    refuse(entry.origin, fmt::format("write the range as {} = {{ from = 1, to = 10, points = 20 }}, with log = true for a geometric one.", entry.key));
+  if (!range["from"].is_number() || !range["to"].is_number() || !range["points"].is_number() ||
+      range.size() != known || (known == 4 && !range["log"].is_boolean())) {
+    refuse(entry.origin, fmt::format("write the range as {} = {{ from = 1, to = 10, points = 20 }}, with log "
+                                     "= true for a geometric one.",
+                                     entry.key));
   }
-  fill_range(entry, to_number(range.at("from")), to_number(range.at("to")), to_number(range.at("points")), range["log"].value_or(false));
+  fill_range(entry, to_number(range.at("from")), to_number(range.at("to")), to_number(range.at("points")),
+             range["log"].value_or(false));
 }
 
 void read_sweep(Config::Entry& entry, const toml::node& node) {
   entry.swept = true;
   if (const auto* range = node.as_table()) return read_range(entry, *range);
   if (!node.is_array()) {
-    refuse(entry.origin, fmt::format("'{}' is under [sweep], so it needs a list or a range. To set one value, move it above [sweep].", entry.key));
+    refuse(
+        entry.origin,
+        fmt::format(
+            "'{}' is under [sweep], so it needs a list or a range. To set one value, move it above [sweep].",
+            entry.key));
   }
   for (const toml::node& item : *node.as_array()) entry.values.push_back(to_value(item, entry));
 }
@@ -75,7 +92,9 @@ void read_sweep(Config::Entry& entry, const toml::node& node) {
 auto in_written_order(const toml::table& table) {
   std::vector<std::pair<std::string, const toml::node*>> entries;
   for (const auto& [key, node] : table) entries.emplace_back(key.str(), &node);
-  std::ranges::sort(entries, [](const auto& a, const auto& b) { return a.second->source().begin < b.second->source().begin; });
+  std::ranges::sort(entries, [](const auto& a, const auto& b) {
+    return a.second->source().begin < b.second->source().begin;
+  });
   return entries;
 }
 
@@ -89,7 +108,8 @@ void refuse_deep_keys(std::string_view text, const std::string& origin) {
     quoted = letter != '\n' && (quoted || letter == '"' || letter == '\'');
     if (letter == '\n' || (letter == ',' && !quoted)) dots = 0;
     line += letter == '\n' ? 1 : 0;
-    if (letter == '.' && ++dots > kMaxDots) refuse(fmt::format("{}:{}", origin, line), fmt::format("a key may nest at most {} deep.", kMaxDots));
+    if (letter == '.' && ++dots > kMaxDots)
+      refuse(fmt::format("{}:{}", origin, line), fmt::format("a key may nest at most {} deep.", kMaxDots));
   }
 }
 
@@ -131,11 +151,13 @@ std::vector<std::string> split_outside_brackets(std::string_view text, char sepa
   return parts;
 }
 
-std::pair<Config::Entry, std::string> split_assignment(std::string_view flag, std::string_view assignment, std::string_view example) {
+std::pair<Config::Entry, std::string> split_assignment(std::string_view flag, std::string_view assignment,
+                                                       std::string_view example) {
   Config::Entry entry;
   entry.origin = fmt::format("{} {:.60}", flag, assignment);
   const std::size_t equals = assignment.find('=');
-  if (equals == std::string_view::npos) refuse(entry.origin, fmt::format("there is no '='. Write it like {} {}", flag, example));
+  if (equals == std::string_view::npos)
+    refuse(entry.origin, fmt::format("there is no '='. Write it like {} {}", flag, example));
   entry.key = boost::algorithm::trim_copy(std::string(assignment.substr(0, equals)));
   return {entry, std::string(assignment.substr(equals + 1))};
 }
@@ -144,7 +166,8 @@ void parse_range(Config::Entry& entry, const std::vector<std::string>& parts) {
   const auto number = [&](std::size_t index) {
     const Value value = index < parts.size() ? parse_value(parts[index], entry) : Value{};
     if (const auto* count = std::get_if<std::int64_t>(&value)) return static_cast<double>(*count);
-    if (!std::holds_alternative<double>(value)) refuse(entry.origin, "write a range as FROM:TO:POINTS, or FROM:TO:POINTS:log.");
+    if (!std::holds_alternative<double>(value))
+      refuse(entry.origin, "write a range as FROM:TO:POINTS, or FROM:TO:POINTS:log.");
     return std::get<double>(value);
   };
   const bool geometric = parts.size() == 4 && same_name(parts[3], "log");
@@ -153,26 +176,34 @@ void parse_range(Config::Entry& entry, const std::vector<std::string>& parts) {
 }
 
 toml::table parse_document(std::string_view text, const std::string& source_name) {
-  if (std::ssize(text) > kMaxConfigBytes) refuse(source_name, fmt::format("a config may have at most {} bytes. Is this the right file?", kMaxConfigBytes));
-  if (text.find('\0') != std::string_view::npos) refuse(source_name, "this is not UTF-8 text. If it is a config, save it as UTF-8.");
+  if (std::ssize(text) > kMaxConfigBytes)
+    refuse(source_name,
+           fmt::format("a config may have at most {} bytes. Is this the right file?", kMaxConfigBytes));
+  if (text.find('\0') != std::string_view::npos)
+    refuse(source_name, "this is not UTF-8 text. If it is a config, save it as UTF-8.");
   refuse_deep_keys(text, source_name);
   try {
     return toml::parse(text);
   } catch (const toml::parse_error& error) {
-    refuse(fmt::format("{}:{}", source_name, error.source().begin.line),
-           fmt::format("this is not valid TOML. {}. Lines look like rule = \"hebbian\" or dt = 0.002, in UTF-8.", error.description()));
+    refuse(
+        fmt::format("{}:{}", source_name, error.source().begin.line),
+        fmt::format("this is not valid TOML. {}. Lines look like rule = \"hebbian\" or dt = 0.002, in UTF-8.",
+                    error.description()));
   }
 }
 
 }  // namespace
 
-Config::Config(std::string model, std::string origin) : model_(std::move(model)), model_origin_(std::move(origin)) {}
+Config::Config(std::string model, std::string origin)
+    : model_(std::move(model)), model_origin_(std::move(origin)) {}
 
 Config Config::from_file(const std::filesystem::path& path) {
   std::ifstream file(path, std::ios::binary);
   std::string text(kMaxConfigBytes + 1, '\0');
   file.read(text.data(), std::ssize(text));
-  if (!file.is_open() || file.bad()) refuse(path.string(), fmt::format("cannot read this config: {}.", std::generic_category().message(errno)));
+  if (!file.is_open() || file.bad())
+    refuse(path.string(),
+           fmt::format("cannot read this config: {}.", std::generic_category().message(errno)));
   text.resize(file.gcount());
   return from_toml(text, path.string());
 }
@@ -192,33 +223,39 @@ Config Config::from_toml(std::string_view text, const std::string& source_name) 
   for (const auto& [key, node] : in_written_order(document)) {
     Entry entry = entry_for(key, *node);
     if (same_name(key, "model")) {
-      if (!node->is_string() || !config.model_.empty()) refuse(entry.origin, "give one model, as in model = \"single-weight\".");
+      if (!node->is_string() || !config.model_.empty())
+        refuse(entry.origin, "give one model, as in model = \"single-weight\".");
       config.model_ = node->as_string()->get();
       config.model_origin_ = entry.origin;
     } else if (same_name(key, "sweep") && node->is_table()) {
       for (const auto& [swept_key, values] : in_written_order(*node->as_table())) {
         read_sweep(sweeps.emplace_back(entry_for(swept_key, *values)), *values);
-        if (sweeps.size() > kMaxSweptKeys) refuse(sweeps.back().origin, fmt::format("at most {} keys can be swept.", kMaxSweptKeys));
+        if (sweeps.size() > kMaxSweptKeys)
+          refuse(sweeps.back().origin, fmt::format("at most {} keys can be swept.", kMaxSweptKeys));
       }
     } else {
       entry.values = {to_value(*node, entry)};
       config.add(std::move(entry));
     }
   }
-  if (config.model_.empty()) refuse(source_name, "no model is named. Start the file with a line like model = \"single-weight\".");
+  if (config.model_.empty())
+    refuse(source_name, "no model is named. Start the file with a line like model = \"single-weight\".");
   for (Entry& entry : sweeps) config.add(std::move(entry));
   return config;
 }
 
 Config& Config::add(Entry entry) {
-  const auto earlier = std::ranges::find_if(entries_, [&](const Entry& other) { return same_name(other.key, entry.key); });
+  const auto earlier =
+      std::ranges::find_if(entries_, [&](const Entry& other) { return same_name(other.key, entry.key); });
   if (earlier != entries_.end()) {
     if (entry.from_file && earlier->swept == entry.swept) {
-      refuse(entry.origin, fmt::format("'{}' is already given at {}. Remove one of them.", entry.key, earlier->origin));
+      refuse(entry.origin,
+             fmt::format("'{}' is already given at {}. Remove one of them.", entry.key, earlier->origin));
     }
     entries_.erase(earlier);
   }
-  if (entries_.size() == kMaxKeys) refuse(entry.origin, fmt::format("a config may have at most {} keys.", kMaxKeys));
+  if (entries_.size() == kMaxKeys)
+    refuse(entry.origin, fmt::format("a config may have at most {} keys.", kMaxKeys));
   entries_.push_back(std::move(entry));
   return *this;
 }
@@ -250,7 +287,8 @@ Config& Config::parse_sweep(std::string_view assignment) {
   if (const auto parts = split_outside_brackets(text, ':'); parts.size() > 1) {
     parse_range(entry, parts);
   } else {
-    for (const std::string& item : split_outside_brackets(text, ',')) entry.values.push_back(parse_value(item, entry));
+    for (const std::string& item : split_outside_brackets(text, ','))
+      entry.values.push_back(parse_value(item, entry));
   }
   return add(std::move(entry));
 }

@@ -31,7 +31,8 @@ std::string in_words(const Bounds& bounds) {
 std::string what_is_wanted(const Parameter& parameter) {
   const std::string range = in_words(parameter.bounds);
   switch (parameter.kind) {
-    case Kind::number: return fmt::format("a {}number {}", std::isinf(parameter.bounds.highest) ? "" : "finite ", range);
+    case Kind::number:
+      return fmt::format("a {}number {}", std::isinf(parameter.bounds.highest) ? "" : "finite ", range);
     case Kind::count: return "a whole number " + range;
     case Kind::choice: return fmt::format("one of {}", fmt::join(parameter.choices, ", "));
     case Kind::flag: return "true or false";
@@ -51,7 +52,8 @@ std::optional<Value> as_count(const Parameter& parameter, const Value& value, bo
 std::optional<Value> as_list(const Parameter& parameter, const Value& value) {
   const auto* list = std::get_if<std::vector<double>>(&value);
   if (list == nullptr || list->empty() || std::ssize(*list) > kMaxRecords) return std::nullopt;
-  if (!std::ranges::all_of(*list, [&](double number) { return within(parameter.bounds, number); })) return std::nullopt;
+  if (!std::ranges::all_of(*list, [&](double number) { return within(parameter.bounds, number); }))
+    return std::nullopt;
   if (std::ranges::adjacent_find(*list, std::greater_equal<>()) != list->end()) return std::nullopt;
   return value;
 }
@@ -61,7 +63,8 @@ std::optional<Value> converted(const Parameter& parameter, const Value& value, c
   switch (parameter.kind) {
     case Kind::number: {
       const auto* automatic = std::get_if<std::string>(&parameter.default_value);
-      if (word != nullptr && automatic != nullptr && !entry.swept && same_name(*word, *automatic)) return *automatic;
+      if (word != nullptr && automatic != nullptr && !entry.swept && same_name(*word, *automatic))
+        return *automatic;
       const auto number = as_number(value);
       return number && within(parameter.bounds, *number) ? std::optional<Value>(*number) : std::nullopt;
     }
@@ -72,7 +75,8 @@ std::optional<Value> converted(const Parameter& parameter, const Value& value, c
       }
       return std::nullopt;
     case Kind::flag:
-      if (word != nullptr && (same_name(*word, "true") || same_name(*word, "false"))) return same_name(*word, "true");
+      if (word != nullptr && (same_name(*word, "true") || same_name(*word, "false")))
+        return same_name(*word, "true");
       return std::holds_alternative<bool>(value) ? std::optional(value) : std::nullopt;
     case Kind::numbers: return as_list(parameter, value);
   }
@@ -83,29 +87,81 @@ std::optional<Value> converted(const Parameter& parameter, const Value& value, c
 
 Value Parameter::checked(const Value& value, const Config::Entry& entry) const {
   if (auto result = converted(*this, value, entry)) return *result;
-  const bool wants_sweep = kind != Kind::numbers && !entry.swept && std::holds_alternative<std::vector<double>>(value);
-  refuse(entry.origin, fmt::format("{} must be {}, not {:.60}. {}", name, what_is_wanted(*this), to_toml(value),
-                                   wants_sweep ? "To try several values, sweep it." : fmt::format("For example: {} = {}", name, to_toml(default_value))));
+  const bool wants_sweep =
+      kind != Kind::numbers && !entry.swept && std::holds_alternative<std::vector<double>>(value);
+  refuse(entry.origin,
+         fmt::format("{} must be {}, not {:.60}. {}", name, what_is_wanted(*this), to_toml(value),
+                     wants_sweep ? "To try several values, sweep it."
+                                 : fmt::format("For example: {} = {}", name, to_toml(default_value))));
 }
 
 std::vector<Parameter> common_parameters() {
   return {
-      {.name = "trajectories", .kind = Kind::count, .default_value = std::int64_t{1'000'000}, .help = "independent replicas",
-       .bounds = {1, static_cast<double>(kMaxCounterIndex)}, .shapes_paths = false},
-      {.name = "duration", .default_value = 8.0, .help = "length of the run", .units = "time", .bounds = kPositive},
-      {.name = "relax_time", .default_value = 9.0, .help = "time after the end of the ramp", .units = "time", .instead_of = "duration"},
-      {.name = "dt", .default_value = "auto", .help = "time step; auto follows the fastest time scale", .units = "time", .bounds = kPositive},
-      {.name = "records", .kind = Kind::count, .default_value = std::int64_t{41}, .help = "recording times, evenly spaced from 0 to the end",
-       .bounds = {1, kMaxRecords}, .shapes_paths = false},
-      {.name = "times", .kind = Kind::numbers, .default_value = std::vector<double>{0, 0.1, 1, 8}, .help = "recording times",
-       .units = "time", .instead_of = "records", .shapes_paths = false},
-      {.name = "seed", .kind = Kind::count, .default_value = std::int64_t{1}, .help = "key of the random numbers"},
-      {.name = "shared_noise", .kind = Kind::flag, .default_value = true, .help = "whether sweep points share their random numbers"},
-      {.name = "precision", .kind = Kind::choice, .default_value = "single", .help = "floating-point type of a trajectory", .choices = {"single", "double"}},
-      {.name = "keep", .kind = Kind::count, .default_value = std::int64_t{0}, .help = "whole trajectories to store, at the recording times",
-       .bounds = {0, kMaxKept}, .shapes_paths = false},
-      {.name = "histograms", .kind = Kind::choice, .default_value = "last", .help = "records that store histograms", .choices = {"last", "all"}, .shapes_paths = false},
-      {.name = "bins", .kind = Kind::count, .default_value = std::int64_t{128}, .help = "bins of a stored histogram", .bounds = {1, kMaxBins}, .shapes_paths = false},
+      {.name = "trajectories",
+       .kind = Kind::count,
+       .default_value = std::int64_t{1'000'000},
+       .help = "independent replicas",
+       .bounds = {1, static_cast<double>(kMaxCounterIndex)},
+       .shapes_paths = false},
+      {.name = "duration",
+       .default_value = 8.0,
+       .help = "length of the run",
+       .units = "time",
+       .bounds = kPositive},
+      {.name = "relax_time",
+       .default_value = 9.0,
+       .help = "time after the end of the ramp",
+       .units = "time",
+       .instead_of = "duration"},
+      {.name = "dt",
+       .default_value = "auto",
+       .help = "time step; auto follows the fastest time scale",
+       .units = "time",
+       .bounds = kPositive},
+      {.name = "records",
+       .kind = Kind::count,
+       .default_value = std::int64_t{41},
+       .help = "recording times, evenly spaced from 0 to the end",
+       .bounds = {1, kMaxRecords},
+       .shapes_paths = false},
+      {.name = "times",
+       .kind = Kind::numbers,
+       .default_value = std::vector<double>{0, 0.1, 1, 8},
+       .help = "recording times",
+       .units = "time",
+       .instead_of = "records",
+       .shapes_paths = false},
+      {.name = "seed",
+       .kind = Kind::count,
+       .default_value = std::int64_t{1},
+       .help = "key of the random numbers"},
+      {.name = "shared_noise",
+       .kind = Kind::flag,
+       .default_value = true,
+       .help = "whether sweep points share their random numbers"},
+      {.name = "precision",
+       .kind = Kind::choice,
+       .default_value = "single",
+       .help = "floating-point type of a trajectory",
+       .choices = {"single", "double"}},
+      {.name = "keep",
+       .kind = Kind::count,
+       .default_value = std::int64_t{0},
+       .help = "whole trajectories to store, at the recording times",
+       .bounds = {0, kMaxKept},
+       .shapes_paths = false},
+      {.name = "histograms",
+       .kind = Kind::choice,
+       .default_value = "last",
+       .help = "records that store histograms",
+       .choices = {"last", "all"},
+       .shapes_paths = false},
+      {.name = "bins",
+       .kind = Kind::count,
+       .default_value = std::int64_t{128},
+       .help = "bins of a stored histogram",
+       .bounds = {1, kMaxBins},
+       .shapes_paths = false},
   };
 }
 
@@ -116,7 +172,8 @@ std::string commented_defaults(const std::vector<Parameter>& parameters) {
     std::string comment = parameter.help;
     if (alternative) comment += ", instead of " + parameter.instead_of;
     if (!parameter.choices.empty()) comment += fmt::format(": {}", fmt::join(parameter.choices, ", "));
-    const std::string line = fmt::format("{}{} = {}", alternative ? "# " : "", parameter.name, to_toml(parameter.default_value));
+    const std::string line =
+        fmt::format("{}{} = {}", alternative ? "# " : "", parameter.name, to_toml(parameter.default_value));
     text += fmt::format("{:<26} # {}\n", line, comment);
   }
   return text;

@@ -17,7 +17,8 @@ void refuse_repeats(const Sweep::Key& key) {
   std::vector<Value> sorted = key.values;
   std::sort(sorted.begin(), sorted.end());
   if (const auto repeat = std::adjacent_find(sorted.begin(), sorted.end()); repeat != sorted.end()) {
-    refuse(key.origin, fmt::format("the sweep has {} = {} twice. Give each value once.", key.parameter.name, to_toml(*repeat)));
+    refuse(key.origin, fmt::format("the sweep has {} = {} twice. Give each value once.", key.parameter.name,
+                                   to_toml(*repeat)));
   }
 }
 
@@ -25,7 +26,8 @@ void refuse_repeats(const Sweep::Key& key) {
 
 Sweep::Sweep(const Config& config, const std::vector<Parameter>& parameters) {
   for (const Parameter& parameter : parameters) {
-    keys_.push_back({parameter, parameter.instead_of.empty() ? std::vector{parameter.default_value} : std::vector<Value>{}});
+    keys_.push_back({parameter, parameter.instead_of.empty() ? std::vector{parameter.default_value}
+                                                             : std::vector<Value>{}});
   }
   for (const Config::Entry& entry : config.entries()) read(entry);
   settle_alternatives();
@@ -36,14 +38,19 @@ Sweep::Sweep(const Config& config, const std::vector<Parameter>& parameters) {
     key.stride = points_;
     points_ *= key.values.size();
     if (points_ > kMaxSweepPoints) {
-      refuse(key.origin, fmt::format("with '{}' the sweep has over {} points, too many to hold in memory. Sweep fewer values.", key.parameter.name, kMaxSweepPoints));
+      refuse(key.origin,
+             fmt::format(
+                 "with '{}' the sweep has over {} points, too many to hold in memory. Sweep fewer values.",
+                 key.parameter.name, kMaxSweepPoints));
     }
   }
 }
 
 void Sweep::read(const Config::Entry& entry) {
-  if (same_name(entry.key, "model")) refuse(entry.origin, "the model cannot be set or swept here. Name it once, first.");
-  const auto found = std::ranges::find_if(keys_, [&](const Key& key) { return same_name(key.parameter.name, entry.key); });
+  if (same_name(entry.key, "model"))
+    refuse(entry.origin, "the model cannot be set or swept here. Name it once, first.");
+  const auto found =
+      std::ranges::find_if(keys_, [&](const Key& key) { return same_name(key.parameter.name, entry.key); });
   if (found == keys_.end()) {
     std::vector<std::string> names;
     for (const Key& key : keys_) names.push_back(key.parameter.name);
@@ -51,8 +58,10 @@ void Sweep::read(const Config::Entry& entry) {
   }
   Key& key = *found;
   key = {key.parameter, {}, entry.origin, entry.range, true, entry.from_file};
-  if (entry.swept && key.parameter.kind == Kind::numbers) refuse(entry.origin, fmt::format("'{}' is a list, so it cannot be swept. Set it instead.", entry.key));
-  if (entry.values.empty()) refuse(entry.origin, fmt::format("the sweep of '{}' is empty. Give it at least one value.", entry.key));
+  if (entry.swept && key.parameter.kind == Kind::numbers)
+    refuse(entry.origin, fmt::format("'{}' is a list, so it cannot be swept. Set it instead.", entry.key));
+  if (entry.values.empty())
+    refuse(entry.origin, fmt::format("the sweep of '{}' is empty. Give it at least one value.", entry.key));
   for (const Value& value : entry.values) key.values.push_back(key.parameter.checked(value, entry));
   if (!entry.swept) return;
   refuse_repeats(key);
@@ -64,7 +73,8 @@ void Sweep::settle_alternatives() {
     if (key.parameter.instead_of.empty() || !key.given) continue;
     Key& usual = keys_[position(key.parameter.instead_of)];
     if (usual.given && usual.from_file == key.from_file) {
-      refuse(key.origin, fmt::format("'{}' and '{}' are both given. Remove one of them.", key.parameter.name, usual.parameter.name));
+      refuse(key.origin, fmt::format("'{}' and '{}' are both given. Remove one of them.", key.parameter.name,
+                                     usual.parameter.name));
     }
     Key& unset = usual.given && key.from_file ? key : usual;
     unset = {unset.parameter, {}};
@@ -79,7 +89,8 @@ void Sweep::settle_alternatives() {
 }
 
 std::size_t Sweep::position(std::string_view name) const {
-  const auto found = std::ranges::find_if(keys_, [name](const Key& key) { return key.parameter.name == name; });
+  const auto found =
+      std::ranges::find_if(keys_, [name](const Key& key) { return key.parameter.name == name; });
   if (found == keys_.end()) throw std::logic_error(fmt::format("no key '{}' is declared", name));
   return found - keys_.begin();
 }
@@ -97,7 +108,8 @@ std::vector<const Sweep::Key*> Sweep::axes() const {
 std::string Sweep::to_toml() const {
   std::string text;
   for (const Key& key : keys_) {
-    if (key.stride == 0 && !key.values.empty()) text += fmt::format("{} = {}\n", key.parameter.name, thermolearn::to_toml(key.values.front()));
+    if (key.stride == 0 && !key.values.empty())
+      text += fmt::format("{} = {}\n", key.parameter.name, thermolearn::to_toml(key.values.front()));
   }
   if (!axes_.empty()) text += "\n[sweep]\n";
   for (const Key* key : axes()) {
@@ -138,7 +150,8 @@ std::uint64_t Settings::noise_key() const {
   if (flag("shared_noise")) return count("seed");
   std::string physics;
   for (const Sweep::Key& key : sweep_->keys()) {
-    if (key.parameter.shapes_paths && !key.values.empty()) physics += key.parameter.name + to_toml(value(key.parameter.name));
+    if (key.parameter.shapes_paths && !key.values.empty())
+      physics += key.parameter.name + to_toml(value(key.parameter.name));
   }
   std::seed_seq mixer(physics.begin(), physics.end());  // the standard fixes its algorithm
   std::array<std::uint32_t, 2> halves{};

@@ -58,7 +58,9 @@ class Settings {
   [[nodiscard]] double number(std::string_view key) const { return std::get<double>(value(key)); }
   [[nodiscard]] std::uint64_t count(std::string_view key) const { return std::get<std::int64_t>(value(key)); }
   [[nodiscard]] bool flag(std::string_view key) const { return std::get<bool>(value(key)); }
-  [[nodiscard]] const std::string& word(std::string_view key) const { return std::get<std::string>(value(key)); }
+  [[nodiscard]] const std::string& word(std::string_view key) const {
+    return std::get<std::string>(value(key));
+  }
   /// The position of a choice among its key's choices.
   [[nodiscard]] int choice(std::string_view key) const;
 

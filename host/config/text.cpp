@@ -13,7 +13,9 @@ namespace thermolearn {
 namespace {
 
 bool same_letter(char a, char b) {
-  const auto folded = [](unsigned char letter) { return letter == '-' || letter == ' ' ? '_' : std::tolower(letter); };
+  const auto folded = [](unsigned char letter) {
+    return letter == '-' || letter == ' ' ? '_' : std::tolower(letter);
+  };
   return folded(a) == folded(b);
 }
 
@@ -48,7 +50,8 @@ std::string suggestion(std::string_view name, const std::vector<std::string>& ca
 }
 
 std::string to_toml(const Value& value) {
-  if (const auto* list = std::get_if<std::vector<double>>(&value)) return fmt::format("[{}]", fmt::join(*list, ", "));
+  if (const auto* list = std::get_if<std::vector<double>>(&value))
+    return fmt::format("[{}]", fmt::join(*list, ", "));
   if (const auto* text = std::get_if<std::string>(&value)) return fmt::format("{:?}", *text);
   if (const auto* flag = std::get_if<bool>(&value)) return fmt::format("{}", *flag);
   if (const auto* count = std::get_if<std::int64_t>(&value)) return fmt::format("{}", *count);

@@ -28,7 +28,8 @@ double duration_of(const Settings& settings, double ramp_end) {
   const char* key = settings.has("duration") ? "duration" : "relax_time";
   const double duration = settings.number(key) + (settings.has("duration") ? 0 : ramp_end);
   if (!(duration > 0 && std::isfinite(duration))) {
-    settings.refuse(key, fmt::format("the run would last {}", duration), fmt::format("Give a finite {} above 0.", key));
+    settings.refuse(key, fmt::format("the run would last {}", duration),
+                    fmt::format("Give a finite {} above 0.", key));
   }
   return duration;
 }
@@ -40,12 +41,14 @@ Timeline::Timeline(const Settings& settings, double ramp_end, double natural_dt)
       requested_dt_(std::holds_alternative<double>(settings.value("dt"))
                         ? settings.number("dt")
                         : round_number_below(std::min(duration_ / kFewestAutomaticSteps, natural_dt))),
-      listed_times_(settings.has("times") ? &std::get<std::vector<double>>(settings.value("times")) : nullptr),
+      listed_times_(settings.has("times") ? &std::get<std::vector<double>>(settings.value("times"))
+                                          : nullptr),
       records_(listed_times_ != nullptr ? listed_times_->size() : settings.count("records")) {
   const double exact_steps = duration_ / requested_dt_;
   if (!(exact_steps <= static_cast<double>(kMaxCounterIndex))) {
     settings.refuse(settings.given("dt") ? "dt" : "duration",
-                    fmt::format("duration = {} takes {:.3g} steps of dt = {}, more than 2^48", duration_, exact_steps, requested_dt_),
+                    fmt::format("duration = {} takes {:.3g} steps of dt = {}, more than 2^48", duration_,
+                                exact_steps, requested_dt_),
                     "Shorten the run or raise dt.");
   }
   const double nearest = std::max(1.0, std::round(exact_steps));
@@ -55,8 +58,9 @@ Timeline::Timeline(const Settings& settings, double ramp_end, double natural_dt)
   dt_ = fits ? requested_dt_ : duration_ / steps;
 
   if (listed_times_ != nullptr && listed_times_->back() > duration_ * (1 + kRounding)) {
-    settings.refuse("times", fmt::format("times go up to {}, but the run ends at {}", listed_times_->back(), duration_),
-                    "Lengthen the run or drop the later times.");
+    settings.refuse(
+        "times", fmt::format("times go up to {}, but the run ends at {}", listed_times_->back(), duration_),
+        "Lengthen the run or drop the later times.");
   }
 }
 
@@ -67,7 +71,8 @@ double Timeline::time_requested(std::size_t record) const {
 }
 
 std::uint64_t Timeline::step(std::size_t record) const {
-  return std::min<std::uint64_t>(steps_, std::llround(time_requested(record) / duration_ * static_cast<double>(steps_)));
+  return std::min<std::uint64_t>(
+      steps_, std::llround(time_requested(record) / duration_ * static_cast<double>(steps_)));
 }
 
 double Timeline::time_reached(std::size_t record) const {

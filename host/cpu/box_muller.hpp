@@ -46,13 +46,14 @@ struct alignas(kRegisterBytes) Table {
   float entries[kSize];
 
   template <class Function>
-  consteval explicit Table(Function entry) : entries() {
+  constexpr explicit Table(Function entry) : entries() {
     for (int index = 0; index < kSize; ++index) entries[index] = static_cast<float>(entry(index));
   }
 
   /// Only the low five bits of an index count.
   THERMOLEARN_INLINE Pack<float> operator[](Words index) const {
-    return _mm512_permutex2var_ps(_mm512_load_ps(entries), bits_as<__m512i>(index), _mm512_load_ps(entries + 16));
+    return _mm512_permutex2var_ps(_mm512_load_ps(entries), bits_as<__m512i>(index),
+                                  _mm512_load_ps(entries + 16));
   }
 };
 
@@ -71,10 +72,12 @@ inline constexpr float kToCosine = 0.999999516 * kHalfSector * kHalfSector / -0.
 // These follow from the floats above as rounded, or the rounding would bias the variance.
 inline constexpr double kCosineUnit = 0.999999516 / (double{kTangent} + kToCosine);
 
-consteval double segment_middle(int segment) { return 1 + (segment + 0.5) / Table::kSize; }
-consteval float segment_scale(int segment) { return static_cast<float>(1 / (segment_middle(segment) * kRadiusUnit)); }
+constexpr double segment_middle(int segment) { return 1 + (segment + 0.5) / Table::kSize; }
+constexpr float segment_scale(int segment) {
+  return static_cast<float>(1 / (segment_middle(segment) * kRadiusUnit));
+}
 
-consteval double segment_offset(int segment) {
+constexpr double segment_offset(int segment) {
   const double fraction = 1 - 1 / segment_middle(segment);
   double log_of_middle = 0;
   for (int k = 60; k > 0; --k) log_of_middle = (log_of_middle + 1.0 / k) * fraction;
@@ -84,7 +87,7 @@ consteval double segment_offset(int segment) {
   return (margin - 2 * log_of_middle) / (2 * kLn2) - root * root;
 }
 
-consteval double sector_cosine(int sector) {
+constexpr double sector_cosine(int sector) {
   const double middle = 6.283185307179586 * (sector + 0.5) / Table::kSize;
   double series = 1;
   for (int k = 60; k > 0; k -= 2) series = 1 - series * middle * middle / (k * (k - 1));
@@ -93,8 +96,8 @@ consteval double sector_cosine(int sector) {
 
 /// -log2 u: the squared radius in units of kRadiusUnit.
 THERMOLEARN_INLINE Pack<float> squared_radius(Pack<float> u) {
-  static constexpr Table kScale([](int segment) consteval { return segment_scale(segment); });
-  static constexpr Table kOffset([](int segment) consteval { return segment_offset(segment); });
+  static constexpr Table kScale([](int segment) { return segment_scale(segment); });
+  static constexpr Table kOffset([](int segment) { return segment_offset(segment); });
   const Words segment = bits_as<Words>(u.lanes) >> 18;
   const Pack<float> mantissa = _mm512_getmant_ps(u.lanes, _MM_MANT_NORM_1_2, _MM_MANT_SIGN_zero);
   const Pack<float> root = fma(mantissa, kScale[segment], -kRootShift);
@@ -103,10 +106,11 @@ THERMOLEARN_INLINE Pack<float> squared_radius(Pack<float> u) {
 
 /// Turns the middle of the angle's sector by the small remainder.
 THERMOLEARN_INLINE NormalPair<float> from_polar(Pack<float> radius, Words angle) {
-  static constexpr Table kCosines([](int sector) consteval { return sector_cosine(sector); });
-  static constexpr Table kSines([](int sector) consteval { return sector_cosine(sector - 8); });
+  static constexpr Table kCosines([](int sector) { return sector_cosine(sector); });
+  static constexpr Table kSines([](int sector) { return sector_cosine(sector - 8); });
   const Words sector = angle << 5 | angle >> 27;  // the remainder is now in the high bits
-  const Pack<float> d = fma(Pack<float>(__builtin_convertvector(sector, Floats)), kHalfSector * 0x1p-31, -kHalfSector);
+  const Pack<float> d =
+      fma(Pack<float>(__builtin_convertvector(sector, Floats)), kHalfSector * 0x1p-31, -kHalfSector);
   const Pack<float> tangent_over_d = fma(d, d, kTangent);
   const Pack<float> tangent = d * tangent_over_d;
   const Pack<float> adjacent = radius * (tangent_over_d + kToCosine);
@@ -130,17 +134,21 @@ THERMOLEARN_INLINE Pack<float> squared_radius(Pack<float> u) {
   const SignedWords shifted = bits_as<SignedWords>(u.lanes) - kRootHalf;
   const Pack<float> exponent = __builtin_convertvector(shifted >> 23, Floats);
   const Pack<float> x = bits_as<Floats>((shifted & 0x007FFFFF) + kRootHalf) - 1;
-  return fma(x, polynomial(x, -2.0000065, 1.0000393, -0.666065966, 0.497626821, -0.412093502, 0.378039354, -0.236549141),
+  return fma(x,
+             polynomial(x, -2.0000065, 1.0000393, -0.666065966, 0.497626821, -0.412093502, 0.378039354,
+                        -0.236549141),
              exponent * (-2 * kLn2));
 }
 
 /// Folds the angle into [-pi/2, pi/2) by half turns, each of which flips both signs.
 THERMOLEARN_INLINE NormalPair<float> from_polar(Pack<float> radius, Words angle) {
   const Words doubled = angle + angle;
-  const Pack<float> signed_radius = bits_as<Floats>(bits_as<Words>(radius.lanes) ^ ((angle ^ doubled) & 0x80000000));
+  const Pack<float> signed_radius =
+      bits_as<Floats>(bits_as<Words>(radius.lanes) ^ ((angle ^ doubled) & 0x80000000));
   const Pack<float> x = __builtin_convertvector(bits_as<SignedWords>(doubled), Floats) * 0x1p-31F;
   const Pack<float> square = x * x;
-  return {signed_radius * polynomial(square, 0.999999953, -1.23369821, 0.253650745, -0.0208106275, 0.000858190633),
+  return {signed_radius *
+              polynomial(square, 0.999999953, -1.23369821, 0.253650745, -0.0208106275, 0.000858190633),
           signed_radius * x * polynomial(square, 1.57079101, -0.64589285, 0.0794343447, -0.00433309531)};
 }
 

@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <atomic>
 #include <bit>
+#include <cmath>
 #include <deque>
 #include <mutex>
 
@@ -19,12 +20,14 @@ namespace thermolearn {
 namespace cpu {
 namespace {
 
-constexpr std::uint64_t kLargestBlock = 2048;  // its state and values stay in the second-level cache
-constexpr std::uint64_t kLaunchSteps = 2048;
+constexpr std::uint64_t kLargestBlock = 8192;  // its values stay in the second-level cache
+constexpr std::uint64_t kLaunchSteps = 512;
 
-/// Depends on the ensemble alone, so that sums round the same way for any number of threads.
+/// Depends on the ensemble alone, so that sums round the same way for any number of threads. Larger
+/// blocks spend less on merging, and more of them feed more threads, so both grow with the ensemble.
 std::uint64_t block_size(std::uint64_t trajectories) {
-  return std::clamp<std::uint64_t>(std::bit_floor(trajectories / 16), kWidestTile, kLargestBlock);
+  return std::clamp<std::uint64_t>(std::bit_floor(static_cast<std::uint64_t>(9 * std::sqrt(trajectories))),
+                                   kWidestTile, kLargestBlock);
 }
 
 TallyRoutines routines_for([[maybe_unused]] Target simd, Precision precision) {
@@ -43,7 +46,28 @@ struct Scratch {
   Buffer<double> totals;
   Buffer<std::byte> values;
   Buffer<std::int32_t> counters;
+  std::vector<std::uint16_t> own_counts;
 };
+
+/// Many hits on few counters are first gathered in private copies. Neighbouring trajectories take different
+/// copies, so that an increment does not wait for the one before.
+void add_counts(std::span<const std::int32_t> hits, std::span<std::uint64_t> counts, std::mutex& mutex,
+                std::vector<std::uint16_t>& own) {
+  constexpr std::size_t kCopies = 4;
+  static_assert(kLargestBlock / kCopies <= UINT16_MAX);
+  if (hits.size() < kCopies * counts.size() || hits.size() % kCopies != 0) {
+    const std::scoped_lock lock(mutex);
+    for (const std::int32_t hit : hits) ++counts[hit];
+    return;
+  }
+  own.assign(kCopies * counts.size(), 0);
+  for (std::size_t first = 0; first < hits.size(); first += kCopies) {
+    THERMOLEARN_UNROLL
+    for (std::size_t copy = 0; copy < kCopies; ++copy) ++own[kCopies * hits[first + copy] + copy];
+  }
+  const std::scoped_lock lock(mutex);
+  for (std::size_t i = 0; i < own.size(); ++i) counts[i / kCopies] += own[i];
+}
 
 class JobRunner {
  public:
@@ -65,7 +89,9 @@ class JobRunner {
     scratch.totals.resize(job_.points.size() * sizes.sums * stride);
     scratch.values.resize(sizes.values * stride * job_.real_bytes());
     scratch.counters.resize(stride);
-    const Block block{job_.noise, first, static_cast<int>(stride), parameters_.data(), scratch.fields.data(), scratch.totals.data()};
+    const Block block{
+        job_.noise,           first, static_cast<int>(stride), parameters_.data(), scratch.fields.data(),
+        scratch.totals.data()};
 
     std::vector<double> sums(job_.sum_count());
     kernels_.start(block, static_cast<int>(job_.points.size()));
@@ -75,7 +101,9 @@ class JobRunner {
           kernels_.advance(block, points, from, to);
           heartbeat(static_cast<double>((to - from) * points * count));
         },
-        [&](const RecordEvent& event) { record(block, count, event, scratch, &sums[event.number * sizes.values * kGroups]); });
+        [&](const RecordEvent& event) {
+          record(block, count, event, scratch, &sums[event.number * sizes.values * kGroups]);
+        });
     return sums;
   }
 
@@ -88,16 +116,17 @@ class JobRunner {
     routines_.sum_by_group(scratch.values.data(), kernels_.sizes.values, block.stride, count, sums);
 
     for (std::size_t histogram = 0; histogram < plan.histograms.size(); ++histogram) {
-      routines_.find_counters(scratch.values.data(), block.stride, plan.histograms[histogram], scratch.counters.data());
-      std::uint64_t* counts = tally.counts[histogram].data();
-      const std::scoped_lock lock(count_locks_[event.number]);
-      for (const std::int32_t counter : std::span(scratch.counters).first(count)) ++counts[counter];
+      routines_.find_counters(scratch.values.data(), block.stride, plan.histograms[histogram],
+                              scratch.counters.data());
+      add_counts(std::span(scratch.counters).first(count), tally.counts[histogram],
+                 count_locks_[event.number], scratch.own_counts);
     }
 
     if (block.first_trajectory >= point.keep) return;
     const std::size_t kept = std::min<std::size_t>(count, point.keep - block.first_trajectory);
     for (std::size_t i = 0; i < point.kept_values.size(); ++i) {
-      keep_samples(job_, point, i, block.first_trajectory, kept, &scratch.values[job_.real_bytes() * block.stride * point.kept_values[i]], tally);
+      keep_samples(job_, point, i, block.first_trajectory, kept,
+                   &scratch.values[job_.real_bytes() * block.stride * point.kept_values[i]], tally);
     }
   }
 
@@ -122,7 +151,9 @@ class CpuBackend final : public Backend {
   }
 
   [[nodiscard]] int blocks_in_flight() const override { return 3 * threads_; }
-  [[nodiscard]] std::uint64_t saturating_ensemble() const override { return kLargestBlock * std::max(16, 2 * threads_); }
+  [[nodiscard]] std::uint64_t saturating_ensemble() const override {
+    return kLargestBlock * std::max(8, 2 * threads_);
+  }
 
   [[nodiscard]] std::vector<JobTally> run(std::span<const Job> jobs, const Heartbeat& heartbeat) override {
     std::vector<JobTally> tallies(jobs.size());
@@ -157,9 +188,10 @@ class CpuBackend final : public Backend {
     const auto merge = [&](const Task& task) {
       if (!add_block_sums(tallies[task.job], task.sums.data())) overflowed = true;
     };
-    tbb::parallel_pipeline(blocks_in_flight(), tbb::make_filter<void, Task>(tbb::filter_mode::serial_in_order, hand_out) &
-                                                   tbb::make_filter<Task, Task>(tbb::filter_mode::parallel, simulate) &
-                                                   tbb::make_filter<Task, void>(tbb::filter_mode::serial_in_order, merge));
+    tbb::parallel_pipeline(blocks_in_flight(),
+                           tbb::make_filter<void, Task>(tbb::filter_mode::serial_in_order, hand_out) &
+                               tbb::make_filter<Task, Task>(tbb::filter_mode::parallel, simulate) &
+                               tbb::make_filter<Task, void>(tbb::filter_mode::serial_in_order, merge));
     return tallies;
   }
 
@@ -176,7 +208,8 @@ std::vector<Target> usable_simd_targets() {
 #ifdef __x86_64__
   // These are the flags that cmake/Kernels.cmake compiles with.
   const bool avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
-  if (avx2 && __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl")) {
+  if (avx2 && __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
+      __builtin_cpu_supports("avx512vl")) {
     targets.push_back(Target::avx512);
   }
   if (avx2) targets.push_back(Target::avx2);

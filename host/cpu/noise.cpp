@@ -13,7 +13,8 @@ constexpr int kChains = kRegisterBytes == 64 ? 8 : 4;
 /// Calls `use(draw, position, words)` with kChains results at a time. Chain c, lane l is trajectory
 /// position + offset(c, l) of the tile.
 template <class Real, class Offset, class Use>
-THERMOLEARN_INLINE void for_each_draw(const Stream& stream, std::uint64_t first_trajectory, std::uint64_t first_draw, int draws, Offset offset, Use use) {
+THERMOLEARN_INLINE void for_each_draw(const Stream& stream, std::uint64_t first_trajectory,
+                                      std::uint64_t first_draw, int draws, Offset offset, Use use) {
   constexpr int kWideLanes = Pack<double>::kLanes;
   // Neither the tile nor the draws cross a multiple of 2^32, so only two words of the counter move.
   const auto counter = philox_counter(stream, first_trajectory, first_draw);
@@ -32,46 +33,55 @@ THERMOLEARN_INLINE void for_each_draw(const Stream& stream, std::uint64_t first_
       THERMOLEARN_UNROLL
       for (int chain = 0; chain < kChains; ++chain) {
         using Start = PhiloxState<std::uint64_t, WideWords, std::uint64_t, std::uint64_t>;
-        words[chain] = philox(Start{std::uint64_t{counter[0]} + draw, trajectories[chain], counter[2], counter[3]}, key);
+        words[chain] =
+            philox(Start{counter[0], trajectories[chain], counter[2], std::uint64_t{counter[3]} + draw}, key);
       }
       use(draw, position, words);
     }
   }
 }
 
-/// Fills words[draw][4][tile].
-[[gnu::noinline]] void fill_words(const Stream& stream, std::uint64_t first_trajectory, std::uint64_t first_draw, int draws, Words* __restrict out) {
+/// Fills out[draw][4][tile] with words, for the caller to turn into numbers in place.
+[[gnu::noinline]] void fill_words(const Stream& stream, std::uint64_t first_trajectory,
+                                  std::uint64_t first_draw, int draws, float* __restrict out) {
   constexpr int kLanes = Pack<float>::kLanes;
   const auto even_then_odd = [](int chain, int lane) { return chain / 2 * kLanes + 2 * lane + chain % 2; };
-  for_each_draw<float>(stream, first_trajectory, first_draw, draws, even_then_odd, [out](int draw, int position, const auto& words) {
-    Words* row = out + draw * 4 * kTileRegisters + position / kLanes;
-    THERMOLEARN_UNROLL
-    for (int chain = 0; chain < kChains; chain += 2, ++row) {
-      row[0] = interleave(words[chain].x, words[chain + 1].x);
-      row[kTileRegisters] = interleave(words[chain].y, words[chain + 1].y);
-      row[2 * kTileRegisters] = interleave(words[chain].z, words[chain + 1].z);
-      row[3 * kTileRegisters] = interleave(words[chain].w, words[chain + 1].w);
-    }
-  });
+  for_each_draw<float>(
+      stream, first_trajectory, first_draw, draws, even_then_odd,
+      [out](int draw, int position, const auto& words) {
+        float* row = out + draw * 4 * kTileLanes<float> + position;
+        THERMOLEARN_UNROLL
+        for (int chain = 0; chain < kChains; chain += 2, row += kLanes) {
+          store_vector(row, interleave(words[chain].x, words[chain + 1].x));
+          store_vector(row + kTileLanes<float>, interleave(words[chain].y, words[chain + 1].y));
+          store_vector(row + 2 * kTileLanes<float>, interleave(words[chain].z, words[chain + 1].z));
+          store_vector(row + 3 * kTileLanes<float>, interleave(words[chain].w, words[chain + 1].w));
+        }
+      });
 }
 
 }  // namespace
 
 template <>
-void fill_uniforms(const Stream& stream, std::uint64_t first_trajectory, std::uint64_t first_draw, int draws, float* numbers) {
-  Words words[kNoiseSteps * kTileRegisters];
-  fill_words(stream, first_trajectory, first_draw, draws, words);
-  for (int i = 0; i < draws * 4 * kTileRegisters; ++i) uniform(words[i]).store(numbers + i * Pack<float>::kLanes);
+void fill_uniforms(const Stream& stream, std::uint64_t first_trajectory, std::uint64_t first_draw, int draws,
+                   float* numbers) {
+  fill_words(stream, first_trajectory, first_draw, draws, numbers);
+  for (int i = 0; i < draws * 4 * kTileRegisters; ++i, numbers += Pack<float>::kLanes)
+    uniform(load_vector<Words>(numbers)).store(numbers);
 }
 
 template <>
-void fill_normals(const Stream& stream, std::uint64_t first_trajectory, std::uint64_t first_draw, int draws, float* __restrict numbers) {
-  Words words[kNoiseSteps / 2 * kTileRegisters];
-  fill_words(stream, first_trajectory, first_draw, draws, words);
-  for (int row = 0; row < draws * 4; ++row, numbers += 2 * kTileLanes<float>) {
+void fill_normals(const Stream& stream, std::uint64_t first_trajectory, std::uint64_t first_draw, int draws,
+                  float* numbers) {
+  float* source = numbers + draws * 4 * kTileLanes<float>;  // the upper half, which the normals reach last
+  fill_words(stream, first_trajectory, first_draw, draws, source);
+  for (int row = 0; row < draws * 4; ++row, source += kTileLanes<float>, numbers += 2 * kTileLanes<float>) {
+    Words words[kTileRegisters];
+    THERMOLEARN_UNROLL
+    for (int i = 0; i < kTileRegisters; ++i) words[i] = load_vector<Words>(source + i * Pack<float>::kLanes);
     THERMOLEARN_UNROLL
     for (int i = 0; i < kTileRegisters; ++i) {
-      const auto [first, second] = box_muller(words[row * kTileRegisters + i]);
+      const auto [first, second] = box_muller(words[i]);
       first.store(numbers + i * Pack<float>::kLanes);
       second.store(numbers + i * Pack<float>::kLanes + kTileLanes<float>);
     }
@@ -79,21 +89,24 @@ void fill_normals(const Stream& stream, std::uint64_t first_trajectory, std::uin
 }
 
 template <>
-void fill_uniforms(const Stream& stream, std::uint64_t first_trajectory, std::uint64_t first_draw, int draws, double* numbers) {
+void fill_uniforms(const Stream& stream, std::uint64_t first_trajectory, std::uint64_t first_draw, int draws,
+                   double* numbers) {
   constexpr int kLanes = Pack<double>::kLanes;
   const auto in_order = [](int chain, int lane) { return chain * kLanes + lane; };
-  for_each_draw<double>(stream, first_trajectory, first_draw, draws, in_order, [numbers](int draw, int position, const auto& words) {
-    double* row = numbers + draw * 2 * kTileLanes<double> + position;
-    THERMOLEARN_UNROLL
-    for (int chain = 0; chain < kChains; ++chain, row += kLanes) {
-      uniform(words[chain].x, words[chain].y).store(row);
-      uniform(words[chain].z, words[chain].w).store(row + kTileLanes<double>);
-    }
-  });
+  for_each_draw<double>(stream, first_trajectory, first_draw, draws, in_order,
+                        [numbers](int draw, int position, const auto& words) {
+                          double* row = numbers + draw * 2 * kTileLanes<double> + position;
+                          THERMOLEARN_UNROLL
+                          for (int chain = 0; chain < kChains; ++chain, row += kLanes) {
+                            uniform(words[chain].x, words[chain].y).store(row);
+                            uniform(words[chain].z, words[chain].w).store(row + kTileLanes<double>);
+                          }
+                        });
 }
 
 template <>
-void fill_normals(const Stream& stream, std::uint64_t first_trajectory, std::uint64_t first_draw, int draws, double* numbers) {
+void fill_normals(const Stream& stream, std::uint64_t first_trajectory, std::uint64_t first_draw, int draws,
+                  double* numbers) {
   using Lane = Pack<double>;
   fill_uniforms(stream, first_trajectory, first_draw, draws, numbers);
   for (int draw = 0; draw < draws; ++draw, numbers += 2 * kTileLanes<double>) {

@@ -175,10 +175,14 @@ struct Pack {
   THERMOLEARN_INLINE friend Pack exp(Pack x) { return native::exp(x.lanes); }
   THERMOLEARN_INLINE friend Pack expm1(Pack x) { return native::expm1(x.lanes); }
   THERMOLEARN_INLINE friend Pack log(Pack x) { return native::log(x.lanes); }
-  THERMOLEARN_INLINE friend Pack fma(Pack a, Pack b, Pack c) { return native::fma(a.lanes, b.lanes, c.lanes); }
+  THERMOLEARN_INLINE friend Pack fma(Pack a, Pack b, Pack c) {
+    return native::fma(a.lanes, b.lanes, c.lanes);
+  }
 
   THERMOLEARN_INLINE friend Indices to_index(Pack x) { return __builtin_convertvector(x.lanes, Indices); }
-  THERMOLEARN_INLINE friend Pack whole_part(Pack x) { return __builtin_convertvector(to_index(x), Vector<Real>); }
+  THERMOLEARN_INLINE friend Pack whole_part(Pack x) {
+    return __builtin_convertvector(to_index(x), Vector<Real>);
+  }
 
   THERMOLEARN_INLINE friend Pack gather(const double* table, Pack index) {
     const Indices indices = to_index(index);
@@ -200,7 +204,9 @@ struct thermolearn::LaneAccess<thermolearn::cpu::THERMOLEARN_SIMD::Pack<Scalar>>
   THERMOLEARN_INLINE static Lane load(const Real* address) { return Lane::load(address); }
   THERMOLEARN_INLINE static void store(Real* address, Lane value) { value.store(address); }
   THERMOLEARN_INLINE static Lane load_total(const double* address) { return Lane::load_converted(address); }
-  THERMOLEARN_INLINE static void clear_total(double* address) { __builtin_memset(address, 0, Lane::kLanes * sizeof(double)); }
+  THERMOLEARN_INLINE static void clear_total(double* address) {
+    __builtin_memset(address, 0, Lane::kLanes * sizeof(double));
+  }
   THERMOLEARN_INLINE static void add_to_total(double* address, Lane value) {
     Real lanes[Lane::kLanes];
     value.store(lanes);

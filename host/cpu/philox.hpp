@@ -26,7 +26,8 @@ THERMOLEARN_INLINE WideWords widening_product(WideWords words, std::uint64_t fac
 THERMOLEARN_INLINE std::uint64_t high_half(std::uint64_t product) { return product >> 32; }
 THERMOLEARN_INLINE WideWords high_half(WideWords products) {
 #if defined(__x86_64__)  // more execution ports shuffle than shift
-  return bits_as<WideWords>(THERMOLEARN_X86(shuffle_epi32)(bits_as<Vector<long long>>(products), _MM_PERM_CDAB));
+  return bits_as<WideWords>(
+      THERMOLEARN_X86(shuffle_epi32)(bits_as<Vector<long long>>(products), _MM_PERM_CDAB));
 #else
   return products >> 32;
 #endif
@@ -50,7 +51,8 @@ THERMOLEARN_INLINE auto philox(PhiloxState<X, Y, Z, W> state, std::uint64_t key)
 /// Gathers the words of the even and the odd trajectories into one register.
 THERMOLEARN_INLINE Words interleave(WideWords even, WideWords odd) {
 #if defined(__AVX512F__)
-  return bits_as<Words>(_mm512_mask_shuffle_epi32(bits_as<__m512i>(even), 0xAAAA, bits_as<__m512i>(odd), _MM_PERM_CDAB));
+  return bits_as<Words>(
+      _mm512_mask_shuffle_epi32(bits_as<__m512i>(even), 0xAAAA, bits_as<__m512i>(odd), _MM_PERM_CDAB));
 #elif defined(__AVX2__)
   return __builtin_shufflevector(bits_as<Words>(even), bits_as<Words>(odd << 32), 0, 9, 2, 11, 4, 13, 6, 15);
 #else

@@ -13,14 +13,17 @@ namespace {
 template <class Real, class Numbers>
 class NoiseBuffer {
  public:
-  void fill(const Block& block, int tile, Purpose for_normals, Purpose for_uniforms, std::uint64_t from, std::uint64_t to) {
+  void fill(const Block& block, int tile, Purpose for_normals, Purpose for_uniforms, std::uint64_t from,
+            std::uint64_t to) {
     for (int component = 0; component < Numbers::kNormals; ++component) {
-      fill_component<kNormalsPerDraw<Real>>(fill_normals<Real>, {block.noise, for_normals, static_cast<std::uint32_t>(component)},
+      fill_component<kNormalsPerDraw<Real>>(fill_normals<Real>,
+                                            {block.noise, for_normals, static_cast<std::uint32_t>(component)},
                                             block.first_trajectory + tile, from, to, numbers_[component]);
     }
     for (int component = 0; component < Numbers::kUniforms; ++component) {
-      fill_component<kUniformsPerDraw<Real>>(fill_uniforms<Real>, {block.noise, for_uniforms, static_cast<std::uint32_t>(component)},
-                                             block.first_trajectory + tile, from, to, numbers_[Numbers::kNormals + component]);
+      fill_component<kUniformsPerDraw<Real>>(
+          fill_uniforms<Real>, {block.noise, for_uniforms, static_cast<std::uint32_t>(component)},
+          block.first_trajectory + tile, from, to, numbers_[Numbers::kNormals + component]);
     }
   }
 
@@ -28,7 +31,8 @@ class NoiseBuffer {
   [[nodiscard]] THERMOLEARN_INLINE Numbers at(int row, int position) const {
     Numbers noise;
     THERMOLEARN_UNROLL
-    for (int i = 0; i < Numbers::kNormals; ++i) noise.normal[i] = Pack<Real>::load(&numbers_[i][row][position]);
+    for (int i = 0; i < Numbers::kNormals; ++i)
+      noise.normal[i] = Pack<Real>::load(&numbers_[i][row][position]);
     THERMOLEARN_UNROLL
     for (int i = 0; i < Numbers::kUniforms; ++i) {
       noise.uniform[i] = Pack<Real>::load(&numbers_[Numbers::kNormals + i][row][position]);
@@ -40,7 +44,8 @@ class NoiseBuffer {
   using Rows = Real[kNoiseSteps][kTileLanes<Real>];
 
   template <int PerDraw, class Fill>
-  static void fill_component(Fill fill, const Stream& stream, std::uint64_t first_trajectory, std::uint64_t from, std::uint64_t to, Rows& rows) {
+  static void fill_component(Fill fill, const Stream& stream, std::uint64_t first_trajectory,
+                             std::uint64_t from, std::uint64_t to, Rows& rows) {
     const std::uint64_t first_draw = from / PerDraw;
     const auto draws = static_cast<int>((to - 1) / PerDraw - first_draw + 1);
     fill(stream, first_trajectory, first_draw, draws, rows[first_draw * PerDraw % kNoiseSteps]);
@@ -69,7 +74,9 @@ class Kernels {
 
   /// The whole tile steps together if its state leaves half of the registers free.
   static constexpr int kRegisters = kRegisterBytes == 64 ? 32 : 16;
-  static constexpr int kInterleaved = (Physics::kSizes.moving + Physics::kSizes.sums) * kTileRegisters <= kRegisters / 2 ? kTileRegisters : kTileRegisters / 2;
+  static constexpr int kInterleaved =
+      (Physics::kSizes.moving + Physics::kSizes.sums) * kTileRegisters <= kRegisters / 2 ? kTileRegisters
+                                                                                         : kTileRegisters / 2;
 
   static void start(const Block& block, int points) {
     NoiseBuffer<Real, typename Physics::template StartNoise<Lane>> noise;
@@ -95,12 +102,14 @@ class Kernels {
           controls[point][i] = Physics::template control<Real>(parameters, first_step + i);
         }
       }
-      for (int tile = 0; tile < block.stride; tile += kTileLanes<Real>) advance_tile(block, points, tile, from, stop, controls);
+      for (int tile = 0; tile < block.stride; tile += kTileLanes<Real>)
+        advance_tile(block, points, tile, from, stop, controls);
     }
   }
 
   /// Draws the noise once and uses it for every point.
-  static void advance_tile(const Block& block, int points, int tile, std::uint64_t from, std::uint64_t to, const Control (*controls)[kFlushSteps]) {
+  static void advance_tile(const Block& block, int points, int tile, std::uint64_t from, std::uint64_t to,
+                           const Control (*controls)[kFlushSteps]) {
     StepBuffer noise;
     for (std::uint64_t first = from, stop = 0; first < to; first = stop) {
       stop = next_stop(first, kNoiseSteps, to);
@@ -124,7 +133,9 @@ class Kernels {
   }
 
   /// Out of line, so that nothing around it competes for its registers.
-  [[gnu::noinline]] static void take_steps(const View& view, int tile, int position, std::uint64_t from, std::uint64_t to, const Control* controls, const StepBuffer& noise) {
+  [[gnu::noinline]] static void take_steps(const View& view, int tile, int position, std::uint64_t from,
+                                           std::uint64_t to, const Control* controls,
+                                           const StepBuffer& noise) {
     const auto constants = Physics::template constants<Real>(view.parameters());
     const int at = tile + position;
     typename Operations::Trajectory trajectories[kInterleaved];
@@ -135,7 +146,8 @@ class Kernels {
     for (int step = 0; step < static_cast<int>(to - from); ++step) {
       THERMOLEARN_UNROLL
       for (int i = 0; i < kInterleaved; ++i) {
-        Physics::step(trajectories[i], constants, controls[step], noise.at(first_row + step, position + i * Lane::kLanes));
+        Physics::step(trajectories[i], constants, controls[step],
+                      noise.at(first_row + step, position + i * Lane::kLanes));
       }
     }
 
@@ -154,7 +166,8 @@ class Kernels {
 }  // namespace cpu::THERMOLEARN_SIMD
 
 template <>
-SmallSystemKernels compiled_kernels<THERMOLEARN_MODEL::Family, Target::THERMOLEARN_SIMD>(int variant, Precision precision) {
+SmallSystemKernels compiled_kernels<THERMOLEARN_MODEL::Family, Target::THERMOLEARN_SIMD>(
+    int variant, Precision precision) {
   return pick_kernels<cpu::THERMOLEARN_SIMD::Kernels>(THERMOLEARN_MODEL::Family{}, variant, precision);
 }
 

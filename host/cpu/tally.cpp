@@ -29,7 +29,9 @@ void find_counters(const void* values, int stride, const Binning& shared_binning
   using Lane = Pack<Real>;
   const Binning binning = shared_binning;  // a copy cannot alias the counters
   const auto* samples = static_cast<const Real*>(values) + std::int64_t{stride} * binning.value;
-  const auto* labels = binning.labels() == 1 ? samples : static_cast<const Real*>(values) + std::int64_t{stride} * binning.label;
+  const auto* labels = binning.labels() == 1
+                           ? samples
+                           : static_cast<const Real*>(values) + std::int64_t{stride} * binning.label;
   typename Lane::Indices lane_numbers{};
   for (int lane = 0; lane < Lane::kLanes; ++lane) lane_numbers[lane] = lane;
   for (int at = 0; at < stride; at += Lane::kLanes) {

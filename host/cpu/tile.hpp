@@ -10,18 +10,20 @@ namespace thermolearn::cpu::THERMOLEARN_SIMD {
 inline constexpr int kTileRegisters = 8;
 
 template <class Real>
-inline constexpr int kTileLanes = kTileRegisters * Pack<Real>::kLanes;
+inline constexpr int kTileLanes = kTileRegisters* Pack<Real>::kLanes;
 
 static_assert(kWidestTile % kTileLanes<float> == 0);
 
 /// Both fill numbers[draw][number of the draw][kTileLanes]. The draws must not cross a multiple of
 /// kNoiseSteps numbers.
 template <class Real>
-void fill_normals(const Stream& stream, std::uint64_t first_trajectory, std::uint64_t first_draw, int draws, Real* numbers);
+void fill_normals(const Stream& stream, std::uint64_t first_trajectory, std::uint64_t first_draw, int draws,
+                  Real* numbers);
 template <class Real>
-void fill_uniforms(const Stream& stream, std::uint64_t first_trajectory, std::uint64_t first_draw, int draws, Real* numbers);
+void fill_uniforms(const Stream& stream, std::uint64_t first_trajectory, std::uint64_t first_draw, int draws,
+                   Real* numbers);
 
-/// Steps of noise drawn at once. Words and normals for them fit in a 32 kB cache together.
-inline constexpr int kNoiseSteps = 32;
+/// Steps of noise drawn at once. They fit in the first-level cache.
+inline constexpr int kNoiseSteps = 64;
 
 }  // namespace thermolearn::cpu::THERMOLEARN_SIMD

@@ -42,7 +42,8 @@ class Handle {
 /// printing its errors.
 [[nodiscard]] std::unique_lock<std::mutex> acquire();
 
-/// A file access list. Files appear by rename, so locks protect nothing, and cluster file systems often lack them.
+/// A file access list. Files appear by rename, so locks protect nothing, and cluster file systems often lack
+/// them.
 Handle without_locking();
 
 /// Strings are variable-length UTF-8, the only kind that both of xarray's engines read as text.
@@ -54,7 +55,9 @@ Handle type_of() {
     checked(H5Tset_cset(type, H5T_CSET_UTF8));
     return type;
   } else {
-    return Handle(H5Tcopy(std::is_same_v<T, double> ? H5T_NATIVE_DOUBLE : sizeof(T) == 1 ? H5T_NATIVE_INT8 : H5T_NATIVE_INT64));
+    return Handle(H5Tcopy(std::is_same_v<T, double> ? H5T_NATIVE_DOUBLE
+                          : sizeof(T) == 1          ? H5T_NATIVE_INT8
+                                                    : H5T_NATIVE_INT64));
   }
 }
 

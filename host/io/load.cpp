@@ -52,12 +52,17 @@ Attributes read_attributes(hid_t owner) {
   checked(H5Oget_info(owner, &info));
   Attributes attributes;
   for (hsize_t index = 0; index < info.num_attrs; ++index) {
-    const Handle attribute(H5Aopen_by_idx(owner, ".", H5_INDEX_NAME, H5_ITER_INC, index, H5P_DEFAULT, H5P_DEFAULT));
+    const Handle attribute(
+        H5Aopen_by_idx(owner, ".", H5_INDEX_NAME, H5_ITER_INC, index, H5P_DEFAULT, H5P_DEFAULT));
     const Handle type(H5Aget_type(attribute));
     // The other kinds are the bookkeeping of dimension scales.
-    if (H5Tget_class(type) != H5T_INTEGER && H5Tget_class(type) != H5T_FLOAT && H5Tis_variable_str(type) <= 0) continue;
-    const std::string name = read_name([&](char* buffer, std::size_t size) { return H5Aget_name(attribute, size, buffer); });
-    const auto read = [&](hid_t memory_type, void* buffer) { return H5Aread(attribute, memory_type, buffer); };
+    if (H5Tget_class(type) != H5T_INTEGER && H5Tget_class(type) != H5T_FLOAT && H5Tis_variable_str(type) <= 0)
+      continue;
+    const std::string name =
+        read_name([&](char* buffer, std::size_t size) { return H5Aget_name(attribute, size, buffer); });
+    const auto read = [&](hid_t memory_type, void* buffer) {
+      return H5Aread(attribute, memory_type, buffer);
+    };
     std::visit(
         [&]<class T>(const std::vector<T>& values) {
           if constexpr (std::is_same_v<T, std::int8_t>) {
@@ -73,7 +78,8 @@ Attributes read_attributes(hid_t owner) {
 
 std::string dimension_name(hid_t dataset, unsigned axis) {
   std::string path;
-  const H5DS_iterate_t keep_name = [](hid_t /*dataset*/, unsigned /*axis*/, hid_t scale, void* text) -> herr_t {
+  const H5DS_iterate_t keep_name = [](hid_t /*dataset*/, unsigned /*axis*/, hid_t scale,
+                                      void* text) -> herr_t {
     char name[256] = "";
     H5Iget_name(scale, name, sizeof name);
     *static_cast<std::string*>(text) = name;
@@ -87,8 +93,11 @@ std::string dimension_name(hid_t dataset, unsigned axis) {
 Variable read_variable(hid_t file, const std::string& name) {
   const Handle dataset(H5Dopen2(file, name.c_str(), H5P_DEFAULT));
   const Handle space(H5Dget_space(dataset));
-  const auto read = [&](hid_t memory_type, void* buffer) { return H5Dread(dataset, memory_type, H5S_ALL, H5S_ALL, H5P_DEFAULT, buffer); };
-  Variable variable{name, {}, read_values(Handle(H5Dget_type(dataset)), space, read), read_attributes(dataset)};
+  const auto read = [&](hid_t memory_type, void* buffer) {
+    return H5Dread(dataset, memory_type, H5S_ALL, H5S_ALL, H5P_DEFAULT, buffer);
+  };
+  Variable variable{
+      name, {}, read_values(Handle(H5Dget_type(dataset)), space, read), read_attributes(dataset)};
   for (int axis = 0; axis < checked(H5Sget_simple_extent_ndims(space)); ++axis) {
     variable.dimensions.push_back(H5DSis_scale(dataset) > 0 ? name : dimension_name(dataset, axis));
   }
@@ -102,7 +111,9 @@ void require_known_format(const Attributes& attributes, const std::filesystem::p
     throw InputError(fmt::format("'{}' is HDF5, but not a thermolearn result.", path.string()));
   }
   if (*version > kFormatVersion) {
-    throw InputError(fmt::format("'{}' has format version {}, and this release reads up to {}. Upgrade thermolearn.", path.string(), *version, kFormatVersion));
+    throw InputError(
+        fmt::format("'{}' has format version {}, and this release reads up to {}. Upgrade thermolearn.",
+                    path.string(), *version, kFormatVersion));
   }
 }
 
@@ -115,13 +126,16 @@ Result read_file(const std::filesystem::path& path) {
   checked(H5Gget_info(file, &root));
   for (hsize_t index = 0; index < root.nlinks; ++index) {
     result.variables.push_back(read_variable(file, read_name([&](char* buffer, std::size_t size) {
-      return H5Lget_name_by_idx(file, ".", H5_INDEX_CRT_ORDER, H5_ITER_INC, index, buffer, size, H5P_DEFAULT);
-    })));
+                                               return H5Lget_name_by_idx(file, ".", H5_INDEX_CRT_ORDER,
+                                                                         H5_ITER_INC, index, buffer, size,
+                                                                         H5P_DEFAULT);
+                                             })));
   }
   for (const Variable& variable : result.variables) {
     std::size_t size = 1;
     for (const std::string& dimension : variable.dimensions) size *= result.at(dimension).size();
-    if (size != variable.size()) throw hdf5::Failure(fmt::format("'{}' does not fill its dimensions", variable.name));
+    if (size != variable.size())
+      throw hdf5::Failure(fmt::format("'{}' does not fill its dimensions", variable.name));
   }
   return result;
 }
@@ -131,7 +145,8 @@ Result read_file(const std::filesystem::path& path) {
 Result load(const std::filesystem::path& path) {
   std::error_code error;
   if (!std::filesystem::is_regular_file(path, error)) {
-    throw InputError(fmt::format("cannot read '{}': {}.", path.string(), error ? error.message() : "it is not a regular file"));
+    throw InputError(fmt::format("cannot read '{}': {}.", path.string(),
+                                 error ? error.message() : "it is not a regular file"));
   }
   try {
     return read_file(path);

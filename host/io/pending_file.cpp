@@ -19,7 +19,9 @@ namespace fs = std::filesystem;
 std::string last_error() { return std::generic_category().message(errno); }
 
 [[noreturn]] void refuse_output(const fs::path& path, const std::string& cause) {
-  throw InputError(fmt::format("cannot write the output '{}': {}. Give a file name in a folder that exists and is writable.", path.string(), cause));
+  throw InputError(fmt::format(
+      "cannot write the output '{}': {}. Give a file name in a folder that exists and is writable.",
+      path.string(), cause));
 }
 
 /// Atomic. Network file systems lack the flag, but they have links.
@@ -35,12 +37,14 @@ PendingFile::PendingFile(const fs::path& destination, bool overwrite) : overwrit
   destination_ = fs::weakly_canonical(destination, error);  // replace a link's target, not the link
   if (error) refuse_output(destination, error.message());
   const fs::file_status status = fs::status(destination_, error);
-  if (!destination_.has_filename() || (fs::exists(status) && !fs::is_regular_file(status))) refuse_output(destination, "it is not a regular file");
+  if (!destination_.has_filename() || (fs::exists(status) && !fs::is_regular_file(status)))
+    refuse_output(destination, "it is not a regular file");
 
   temporary_ = destination_.parent_path() / fmt::format("thermolearn-{:08x}.partial", std::random_device()());
   descriptor_ = open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
   if (descriptor_ < 0) refuse_output(destination, last_error());
-  if (overwrite && fs::exists(status)) fs::permissions(temporary_, status.permissions() | fs::perms::owner_write, error);
+  if (overwrite && fs::exists(status))
+    fs::permissions(temporary_, status.permissions() | fs::perms::owner_write, error);
 }
 
 PendingFile::~PendingFile() {
@@ -49,16 +53,22 @@ PendingFile::~PendingFile() {
 }
 
 void PendingFile::publish() {
-  if (fsync(descriptor_) != 0) throw RunError(fmt::format("cannot write '{}': {}.", destination_.string(), last_error()));
+  if (fsync(descriptor_) != 0)
+    throw RunError(fmt::format("cannot write '{}': {}.", destination_.string(), last_error()));
   keep_ = true;
-  if (overwrite_ ? std::rename(temporary_.c_str(), destination_.c_str()) == 0 : rename_without_replacing(temporary_, destination_)) return;
-  throw RunError(fmt::format("cannot name the result '{}': {}. It is kept, whole, as '{}'.", destination_.string(), last_error(), temporary_.string()));
+  if (overwrite_ ? std::rename(temporary_.c_str(), destination_.c_str()) == 0
+                 : rename_without_replacing(temporary_, destination_))
+    return;
+  throw RunError(fmt::format("cannot name the result '{}': {}. It is kept, whole, as '{}'.",
+                             destination_.string(), last_error(), temporary_.string()));
 }
 
 void check_output(const fs::path& path, bool overwrite) {
   const PendingFile trial(path, overwrite);
   if (!overwrite && fs::exists(fs::symlink_status(path))) {
-    throw InputError(fmt::format("the output '{}' already exists. Choose another name, or pass --overwrite to replace it.", path.string()));
+    throw InputError(
+        fmt::format("the output '{}' already exists. Choose another name, or pass --overwrite to replace it.",
+                    path.string()));
   }
 }
 

@@ -14,7 +14,8 @@ namespace {
 template <class T>
 const std::vector<T>& values_of(const Variable& variable) {
   const auto* values = std::get_if<std::vector<T>>(&variable.values);
-  if (values == nullptr) throw InputError(fmt::format("the result's '{}' has another type than expected.", variable.name));
+  if (values == nullptr)
+    throw InputError(fmt::format("the result's '{}' has another type than expected.", variable.name));
   return *values;
 }
 
@@ -35,7 +36,9 @@ const Variable& Result::at(std::string_view name) const {
   return *found;
 }
 
-const std::vector<double>& Result::numbers(std::string_view name) const { return values_of<double>(at(name)); }
+const std::vector<double>& Result::numbers(std::string_view name) const {
+  return values_of<double>(at(name));
+}
 
 Status Result::status(std::string_view observable, std::size_t index) const {
   return static_cast<Status>(values_of<std::int8_t>(at(fmt::format("{}_status", observable))).at(index));

@@ -24,13 +24,16 @@ Handle creation_list(hid_t kind) {
 }
 
 Handle space_of(const std::vector<hsize_t>& shape) {
-  return Handle(shape.empty() ? H5Screate(H5S_SCALAR) : H5Screate_simple(static_cast<int>(shape.size()), shape.data(), nullptr));
+  return Handle(shape.empty() ? H5Screate(H5S_SCALAR)
+                              : H5Screate_simple(static_cast<int>(shape.size()), shape.data(), nullptr));
 }
 
 template <class T>
-void write_attribute(hid_t owner, const std::string& name, const void* data, const std::vector<hsize_t>& shape = {}) {
+void write_attribute(hid_t owner, const std::string& name, const void* data,
+                     const std::vector<hsize_t>& shape = {}) {
   const Handle type = hdf5::type_of<T>();
-  checked(H5Awrite(Handle(H5Acreate2(owner, name.c_str(), type, space_of(shape), H5P_DEFAULT, H5P_DEFAULT)), type, data));
+  checked(H5Awrite(Handle(H5Acreate2(owner, name.c_str(), type, space_of(shape), H5P_DEFAULT, H5P_DEFAULT)),
+                   type, data));
 }
 
 void write_attributes(hid_t owner, const Attributes& attributes) {
@@ -49,11 +52,14 @@ void write_attributes(hid_t owner, const Attributes& attributes) {
 }
 
 template <class T>
-Handle write_dataset(hid_t file, const std::string& name, const std::vector<hsize_t>& shape, const std::vector<T>& values) {
+Handle write_dataset(hid_t file, const std::string& name, const std::vector<hsize_t>& shape,
+                     const std::vector<T>& values) {
   const Handle type = hdf5::type_of<T>();
   const Handle space = space_of(shape);
-  if (H5Sget_simple_extent_npoints(space) != std::ssize(values)) throw InputError(fmt::format("'{}' does not fill its dimensions.", name));
-  Handle dataset(H5Dcreate2(file, name.c_str(), type, space, H5P_DEFAULT, creation_list(H5P_DATASET_CREATE), H5P_DEFAULT));
+  if (H5Sget_simple_extent_npoints(space) != std::ssize(values))
+    throw InputError(fmt::format("'{}' does not fill its dimensions.", name));
+  Handle dataset(H5Dcreate2(file, name.c_str(), type, space, H5P_DEFAULT, creation_list(H5P_DATASET_CREATE),
+                            H5P_DEFAULT));
   const void* data = values.data();
   std::vector<const char*> strings;
   if constexpr (std::is_same_v<T, std::string>) {
@@ -69,7 +75,9 @@ void write_variables(hid_t file, const Result& result) {
   for (const Variable& variable : result.variables) {
     std::vector<hsize_t> shape;
     for (const std::string& dimension : variable.dimensions) shape.push_back(result.at(dimension).size());
-    Handle dataset = std::visit([&](const auto& values) { return write_dataset(file, variable.name, shape, values); }, variable.values);
+    Handle dataset =
+        std::visit([&](const auto& values) { return write_dataset(file, variable.name, shape, values); },
+                   variable.values);
     write_attributes(dataset, variable.attributes);
     if (variable.is_coordinate()) checked(H5DSset_scale(dataset, variable.name.c_str()));
     datasets.emplace(variable.name, std::move(dataset));

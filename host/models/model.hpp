@@ -49,7 +49,8 @@ class Experiment {
   /// The plan ends with the timeline's records; any before them serve the estimates only.
   [[nodiscard]] virtual PointPlan plan() const = 0;
   /// For each of the timeline's records, one estimate for each of the model's observables.
-  [[nodiscard]] virtual std::vector<std::vector<Estimate>> estimates(const PointPlan& plan, const PointTally& tally) const = 0;
+  [[nodiscard]] virtual std::vector<std::vector<Estimate>> estimates(const PointPlan& plan,
+                                                                     const PointTally& tally) const = 0;
 };
 
 /// A model at one point of a sweep. Making and querying one is cheap.

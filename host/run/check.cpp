@@ -35,7 +35,8 @@ CheckOutcome against_theory(const Result& result) {
       worst_name = name;
     }
   }
-  return {"theory", compared > 0 && worst <= kLargestDistance, fmt::format("{} values, the worst {:.1f} errors off ({})", compared, worst, worst_name)};
+  return {"theory", compared > 0 && worst <= kLargestDistance,
+          fmt::format("{} values, the worst {:.1f} errors off ({})", compared, worst, worst_name)};
 }
 
 /// Rounding can send a path to the other side of a jump in the force, so a few may differ.
@@ -47,11 +48,13 @@ CheckOutcome against_reference(const Result& result, const Result& reference, do
     if (!variable.name.starts_with("kept_")) continue;
     const auto& expected = reference.numbers(variable.name);
     const auto& found = result.numbers(variable.name);
-    for (std::size_t i = 0; i < expected.size(); ++i) different += std::abs(found[i] - expected[i]) <= tolerance ? 0 : 1;
+    for (std::size_t i = 0; i < expected.size(); ++i)
+      different += std::abs(found[i] - expected[i]) <= tolerance ? 0 : 1;
     compared += static_cast<double>(expected.size());
   }
-  return {"paths", compared > 0 && different <= kShareAllowedToDiffer * compared,
-          fmt::format("{} of {} numbers differ from the baseline's by over {}", different, compared, tolerance)};
+  return {
+      "paths", compared > 0 && different <= kShareAllowedToDiffer * compared,
+      fmt::format("{} of {} numbers differ from the baseline's by over {}", different, compared, tolerance)};
 }
 
 /// The baseline comes first. Asking for a back end or an instruction set leaves out the others.
@@ -60,7 +63,9 @@ std::vector<Options> candidates(const Options& options) {
   const Options baseline{"cpu", "baseline", options.threads, nullptr, options.on_progress};
   std::vector<Options> all{baseline};
   for (const std::string& simd : usable_simd_names()) {
-    if (simd == "baseline" || same_name(options.backend, "cuda") || !(same_name(options.simd, "auto") || same_name(options.simd, simd))) continue;
+    if (simd == "baseline" || same_name(options.backend, "cuda") ||
+        !(same_name(options.simd, "auto") || same_name(options.simd, simd)))
+      continue;
     all.emplace_back(baseline).simd = simd;
   }
   if (same_name(options.backend, "cpu")) return all;
@@ -84,7 +89,9 @@ bool check(const Options& options, const std::function<void(const CheckOutcome&)
       std::vector<CheckOutcome> outcomes{against_theory(result)};
       if (!reference.variables.empty()) outcomes.push_back(against_reference(result, reference, tolerance));
       for (CheckOutcome& outcome : outcomes) {
-        outcome.subject = fmt::format("{}, {}, {}", subject, backend.backend == "cpu" ? backend.simd : backend.backend, outcome.subject);
+        outcome.subject =
+            fmt::format("{}, {}, {}", subject, backend.backend == "cpu" ? backend.simd : backend.backend,
+                        outcome.subject);
         all_passed &= outcome.passed;
         on_outcome(outcome);
       }
@@ -96,7 +103,8 @@ bool check(const Options& options, const std::function<void(const CheckOutcome&)
       for (const std::string precision : {"single", "double"}) {
         Config config = Config::from_toml(fmt::format("model = '{}'\n{}", model.name, model.checks[index]));
         config.set("trajectories", kTrajectories).set("keep", kKept).set("precision", precision);
-        check_config(config, fmt::format("{} {}, {}", model.name, index + 1, precision), precision == "single" ? 2e-4 : 1e-9);
+        check_config(config, fmt::format("{} {}, {}", model.name, index + 1, precision),
+                     precision == "single" ? 2e-4 : 1e-9);
       }
     }
   }

@@ -17,8 +17,10 @@ constexpr std::size_t kTrialRecords = 64;
 Job trial_of(Job job, const Backend& backend) {
   job.trajectories = std::min(job.trajectories, backend.saturating_ensemble());
   const auto& longest = job.points.front().records;
-  const std::uint64_t steps = std::max<std::uint64_t>(1, std::min(kTrialSteps, longest[std::min(kTrialRecords, longest.size() - 1)].step));
-  const double share = static_cast<double>(steps) / static_cast<double>(std::max(steps, job.points.front().steps()));
+  const std::uint64_t steps = std::max<std::uint64_t>(
+      1, std::min(kTrialSteps, longest[std::min(kTrialRecords, longest.size() - 1)].step));
+  const double share =
+      static_cast<double>(steps) / static_cast<double>(std::max(steps, job.points.front().steps()));
   for (PointPlan& point : job.points) {
     const auto end = static_cast<std::uint64_t>(share * static_cast<double>(point.steps()));
     const auto last = std::ranges::lower_bound(point.records, end, {}, &RecordPlan::step);
@@ -71,7 +73,8 @@ Forecast forecast(const Config& config, const Options& options) {
         fastest = std::min(fastest, running.seconds());
       }
       for (std::size_t batch = first; batch < end; ++batch) {
-        result.seconds += seconds_per_batch + fastest * weight_steps_of(plan, batches[batch]) / std::max(1.0, weight_steps_of(job));
+        result.seconds += seconds_per_batch + fastest * weight_steps_of(plan, batches[batch]) /
+                                                  std::max(1.0, weight_steps_of(job));
       }
     }
     return result;
@@ -82,7 +85,8 @@ Forecast forecast_theory(const Config& config, const Options& options) {
   const Plan plan(config, Task::theory_only);
   const std::size_t points = plan.points().size();
   const double bytes = require_memory(plan, {}, 0);
-  const std::size_t threads = Threads(options).execute([] { return tbb::this_task_arena::max_concurrency(); });
+  const std::size_t threads =
+      Threads(options).execute([] { return tbb::this_task_arena::max_concurrency(); });
   const std::size_t trials = std::min(kTrials, points);
   const Stopwatch stopwatch;
   for (std::size_t trial = 0; trial < trials; ++trial) {
@@ -90,7 +94,10 @@ Forecast forecast_theory(const Config& config, const Options& options) {
     static_cast<void>(point.system->prepare(point.timeline));
   }
   const std::size_t points_per_thread = (points + threads - 1) / threads;
-  return {"theory", "none", points, 0, bytes, stopwatch.seconds() / static_cast<double>(trials) * static_cast<double>(points_per_thread)};
+  return {
+      "theory", "none",
+      points,   0,
+      bytes,    stopwatch.seconds() / static_cast<double>(trials) * static_cast<double>(points_per_thread)};
 }
 
 }  // namespace thermolearn

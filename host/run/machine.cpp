@@ -13,7 +13,8 @@ namespace {
 
 int thread_count(const Options& options) {
   if (options.threads < 0 || options.threads > kMaxThreads) {
-    refuse("", fmt::format("threads must be from 1 to {}, or 0 for all, not {}.", kMaxThreads, options.threads));
+    refuse("",
+           fmt::format("threads must be from 1 to {}, or 0 for all, not {}.", kMaxThreads, options.threads));
   }
   return options.threads > 0 ? options.threads : tbb::info::default_concurrency();
 }
@@ -22,8 +23,11 @@ Target choose_simd(const std::string& name) {
   const std::vector<Target> usable = usable_simd_targets();
   if (same_name(name, "auto")) return usable.front();
   const std::vector<std::string> names = usable_simd_names();
-  const auto found = std::ranges::find_if(names, [&](const std::string& other) { return same_name(name, other); });
-  if (found == names.end()) refuse("", fmt::format("this processor has no simd '{}'. Use auto or one of: {}.", name, fmt::join(names, ", ")));
+  const auto found =
+      std::ranges::find_if(names, [&](const std::string& other) { return same_name(name, other); });
+  if (found == names.end())
+    refuse("", fmt::format("this processor has no simd '{}'. Use auto or one of: {}.", name,
+                           fmt::join(names, ", ")));
   return usable[found - names.begin()];
 }
 
@@ -31,7 +35,8 @@ Target choose_simd(const std::string& name) {
 
 Threads::Threads(const Options& options)
     : count_(thread_count(options)),
-      ceiling_(tbb::global_control::max_allowed_parallelism, std::max(count_, tbb::info::default_concurrency())),
+      ceiling_(tbb::global_control::max_allowed_parallelism,
+               std::max(count_, tbb::info::default_concurrency())),
       arena_(count_) {}
 
 std::vector<std::string> usable_simd_names() {
@@ -46,11 +51,14 @@ BackendChoice choose_backend(const Options& options) {
   const bool cuda_required = same_name(options.backend, "cuda");
   const bool automatic = same_name(options.backend, "auto");
   if (!cuda_required && !automatic && !same_name(options.backend, "cpu")) {
-    refuse("", fmt::format("unknown backend '{}'. {}", options.backend, suggestion(options.backend, {"auto", "cpu", "cuda"})));
+    refuse("", fmt::format("unknown backend '{}'. {}", options.backend,
+                           suggestion(options.backend, {"auto", "cpu", "cuda"})));
   }
   const Target simd = choose_simd(options.simd);
   BackendChoice choice = cuda_required || automatic ? probe_cuda() : BackendChoice{};
-  if (!choice.backend && cuda_required) refuse("", fmt::format("backend 'cuda' cannot be used: {}. Use backend 'cpu' or 'auto'.", choice.why_not));
+  if (!choice.backend && cuda_required)
+    refuse("",
+           fmt::format("backend 'cuda' cannot be used: {}. Use backend 'cpu' or 'auto'.", choice.why_not));
   if (!choice.backend) choice.backend = make_cpu_backend(simd);
   return choice;
 }
@@ -59,7 +67,8 @@ Admission admit(const Plan& plan, const std::vector<Wave>& waves, const Options&
   auto [backend, why_not] = choose_backend(options);
   const double bytes = require_memory(plan, waves, backend->blocks_in_flight());
   if (options.on_note) {
-    options.on_note(fmt::format("backend {} ({}){}{}", backend->name(), backend->device(), why_not.empty() ? "" : ", because ", why_not));
+    options.on_note(fmt::format("backend {} ({}){}{}", backend->name(), backend->device(),
+                                why_not.empty() ? "" : ", because ", why_not));
     for (const std::string& note : plan.notes()) options.on_note(note);
   }
   return {std::move(backend), bytes};

@@ -34,10 +34,14 @@ double sum_bytes(const Point& point) {
 /// What one point holds while it runs: its plan, its tallies and its pilot's samples.
 double working_bytes(const Plan& plan, const Point& point) {
   const auto samples = static_cast<double>(plan.model().samples.size());
-  const double per_record = static_cast<double>(point.system->numbers_per_record(point.timeline)) + samples * static_cast<double>(point.keep);
-  const double per_histogram = histogram_cells(plan.model(), point.bins) + samples * static_cast<double>(pilot_size(point.trajectories));
+  const double per_record = static_cast<double>(point.system->numbers_per_record(point.timeline)) +
+                            samples * static_cast<double>(point.keep);
+  const double per_histogram = histogram_cells(plan.model(), point.bins) +
+                               samples * static_cast<double>(pilot_size(point.trajectories));
   const std::size_t records = point.timeline.records();
-  return sum_bytes(point) + kNumberBytes * (per_record * static_cast<double>(records + 1) + per_histogram * static_cast<double>(records - point.first_histogram()));
+  return sum_bytes(point) +
+         kNumberBytes * (per_record * static_cast<double>(records + 1) +
+                         per_histogram * static_cast<double>(records - point.first_histogram()));
 }
 
 double result_bytes(const Plan& plan) {
@@ -46,33 +50,43 @@ double result_bytes(const Plan& plan) {
   const Extents& extents = plan.extents();
   const auto records = static_cast<double>(extents.records);
   const double per_observable = plan.task() == Task::simulate ? 3.125 : 1;  // value, error, theory and status
-  const double per_record = 2 + per_observable * static_cast<double>(model.observables.size()) + static_cast<double>(model.samples.size() * extents.keep);
-  const double histograms = 4 * histogram_cells(model, extents.bins) * (extents.histograms_at_all_records ? records : 1);
-  return static_cast<double>(plan.points().size()) * (kPointBytes + kNumberBytes * (records * per_record + histograms));
+  const double per_record = 2 + per_observable * static_cast<double>(model.observables.size()) +
+                            static_cast<double>(model.samples.size() * extents.keep);
+  const double histograms =
+      4 * histogram_cells(model, extents.bins) * (extents.histograms_at_all_records ? records : 1);
+  return static_cast<double>(plan.points().size()) *
+         (kPointBytes + kNumberBytes * (records * per_record + histograms));
 }
 
 double available_bytes() {
   rlimit address_space{RLIM_INFINITY, RLIM_INFINITY};
   getrlimit(RLIMIT_AS, &address_space);
-  return std::min(static_cast<double>(address_space.rlim_cur),
-                  0.9 * static_cast<double>(sysconf(_SC_PHYS_PAGES)) * static_cast<double>(sysconf(_SC_PAGESIZE)));
+  return std::min(
+      static_cast<double>(address_space.rlim_cur),
+      0.9 * static_cast<double>(sysconf(_SC_PHYS_PAGES)) * static_cast<double>(sysconf(_SC_PAGESIZE)));
 }
 
 [[noreturn]] void refuse_size(const Plan& plan, double needed) {
   const Extents& extents = plan.extents();
   const auto axes = plan.sweep().axes();
   std::vector<std::pair<std::size_t, std::string>> factors = {
-      {extents.records, plan.points().front().settings.has("times") ? "times" : "records"}, {extents.keep, "keep"}, {extents.bins / 100, "bins"}};
+      {extents.records, plan.points().front().settings.has("times") ? "times" : "records"},
+      {extents.keep, "keep"},
+      {extents.bins / 100, "bins"}};
   for (const Sweep::Key* axis : axes) factors.emplace_back(axis->values.size(), axis->parameter.name);
   const std::string key = std::ranges::max(factors).second;
   refuse(plan.sweep().key(key).origin,
-         fmt::format("this needs {:.3g} GB of memory and {:.3g} GB can be had (sweep points: {}, records: {}, keep: {}, bins: {}). Ask for less; '{}' is the largest factor.",
-                     needed / 1e9, available_bytes() / 1e9, plan.points().size(), extents.records, extents.keep, extents.bins, key));
+         fmt::format("this needs {:.3g} GB of memory and {:.3g} GB can be had (sweep points: {}, records: "
+                     "{}, keep: {}, bins: {}). Ask for less; '{}' is the largest factor.",
+                     needed / 1e9, available_bytes() / 1e9, plan.points().size(), extents.records,
+                     extents.keep, extents.bins, key));
 }
 
 }  // namespace
 
-std::uint64_t pilot_size(std::uint64_t trajectories) { return std::clamp<std::uint64_t>(trajectories / 8192, 1, 8) * 128; }
+std::uint64_t pilot_size(std::uint64_t trajectories) {
+  return std::clamp<std::uint64_t>(trajectories / 8192, 1, 8) * 128;
+}
 
 std::vector<Wave> waves_of(const Plan& plan) {
   if (result_bytes(plan) > available_bytes()) refuse_size(plan, result_bytes(plan));
@@ -81,13 +95,15 @@ std::vector<Wave> waves_of(const Plan& plan) {
   std::map<std::tuple<int, Precision, std::uint64_t, std::uint64_t>, std::vector<std::size_t>> alike;
   for (std::size_t index = 0; index < points.size(); ++index) {
     const Point& point = points[index];
-    alike[{point.system->kernels().variant, point.precision, point.settings.noise_key(), point.trajectories}].push_back(index);
+    alike[{point.system->kernels().variant, point.precision, point.settings.noise_key(), point.trajectories}]
+        .push_back(index);
   }
 
   std::vector<Wave> waves(1);
   double wave_bytes = 0;
   for (auto& [key, members] : alike) {
-    std::ranges::stable_sort(members, std::greater<>(), [&](std::size_t index) { return points[index].timeline.last_step(); });
+    std::ranges::stable_sort(members, std::greater<>(),
+                             [&](std::size_t index) { return points[index].timeline.last_step(); });
     for (auto next = members.begin(); next != members.end();) {
       Batch batch;
       double bytes = 0;

@@ -34,7 +34,9 @@ Point::Point(const Model& model, const Settings& point_settings)
       histograms_at_all_records(settings.word("histograms") == "all") {}
 
 Plan::Plan(const Config& config, Task task)
-    : model_(find_model(config.model(), config.model_origin())), sweep_(config, parameters_of(model_)), task_(task) {
+    : model_(find_model(config.model(), config.model_origin())),
+      sweep_(config, parameters_of(model_)),
+      task_(task) {
   points_.reserve(sweep_.points());
   for (std::size_t index = 0; index < sweep_.points(); ++index) {
     const Point& point = points_.emplace_back(model_, sweep_.point(index));
@@ -43,8 +45,9 @@ Plan::Plan(const Config& config, Task task)
 
     point.system->check_numerics(point.timeline, point.precision);
     if (point.keep > point.trajectories) {
-      point.settings.refuse("keep", fmt::format("keep = {} is more than the {} trajectories", point.keep, point.trajectories),
-                            "Lower keep or raise trajectories.");
+      point.settings.refuse(
+          "keep", fmt::format("keep = {} is more than the {} trajectories", point.keep, point.trajectories),
+          "Lower keep or raise trajectories.");
     }
     extents_.keep = std::max(extents_.keep, point.keep);
     extents_.bins = std::max<std::size_t>(extents_.bins, point.bins);
@@ -63,12 +66,14 @@ std::string Plan::to_toml() const { return fmt::format("model = \"{}\"\n{}", mod
 std::vector<std::string> Plan::notes() const {
   std::vector<std::string> notes;
   const auto shortened = std::ranges::find_if(points_, [](const Point& point) {
-    return std::holds_alternative<double>(point.settings.value("dt")) && point.timeline.dt() != point.timeline.requested_dt();
+    return std::holds_alternative<double>(point.settings.value("dt")) &&
+           point.timeline.dt() != point.timeline.requested_dt();
   });
   if (shortened != points_.end()) {
     const Timeline& timeline = shortened->timeline;
-    notes.push_back(fmt::format("dt is shortened from {} to {:.10g}, so that the run ends at {}{}; step_size holds the steps used",
-                                timeline.requested_dt(), timeline.dt(), timeline.duration(), shortened->settings.where()));
+    notes.push_back(fmt::format(
+        "dt is shortened from {} to {:.10g}, so that the run ends at {}{}; step_size holds the steps used",
+        timeline.requested_dt(), timeline.dt(), timeline.duration(), shortened->settings.where()));
   }
   const auto crowded = std::ranges::find_if(points_, [](const Point& point) {
     for (std::size_t record = 1; record < point.timeline.records(); ++record) {
@@ -77,8 +82,9 @@ std::vector<std::string> Plan::notes() const {
     return false;
   });
   if (crowded != points_.end()) {
-    notes.push_back(fmt::format("records are closer than dt = {:.10g}{}, so some fall on the same step; see time_reached",
-                                crowded->timeline.dt(), crowded->settings.where()));
+    notes.push_back(
+        fmt::format("records are closer than dt = {:.10g}{}, so some fall on the same step; see time_reached",
+                    crowded->timeline.dt(), crowded->settings.where()));
   }
   return notes;
 }

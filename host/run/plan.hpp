@@ -27,9 +27,13 @@ struct Point {
   int bins;
   bool histograms_at_all_records;
 
-  [[nodiscard]] double weight_steps() const { return static_cast<double>(trajectories) * static_cast<double>(timeline.last_step()); }
+  [[nodiscard]] double weight_steps() const {
+    return static_cast<double>(trajectories) * static_cast<double>(timeline.last_step());
+  }
   /// The first record that stores histograms.
-  [[nodiscard]] std::size_t first_histogram() const { return histograms_at_all_records ? 0 : timeline.records() - 1; }
+  [[nodiscard]] std::size_t first_histogram() const {
+    return histograms_at_all_records ? 0 : timeline.records() - 1;
+  }
 };
 
 enum class Task { simulate, theory_only };

@@ -11,13 +11,15 @@ namespace thermolearn {
 /// Collects heartbeats from all threads and passes them on to Options::on_progress, at its promised pace.
 class ProgressMeter {
  public:
-  ProgressMeter(const Options& options, double weight_steps) : options_(options), weight_steps_(weight_steps) {}
+  ProgressMeter(const Options& options, double weight_steps)
+      : options_(options), weight_steps_(weight_steps) {}
 
   /// Throws Interrupted, in every thread, once the caller has asked to stop.
   void add(double weight_steps) {
     if (!options_.on_progress) return;
     done_ += weight_steps;
-    if (const std::unique_lock lock(reporting_, std::try_to_lock); lock && !stopped_ && Clock::now() >= next_report_) {
+    if (const std::unique_lock lock(reporting_, std::try_to_lock);
+        lock && !stopped_ && Clock::now() >= next_report_) {
       next_report_ = Clock::now() + std::chrono::milliseconds(100);
       stopped_ = !options_.on_progress({done_, weight_steps_});
     }
@@ -37,7 +39,9 @@ class ProgressMeter {
 
 class Stopwatch {
  public:
-  [[nodiscard]] double seconds() const { return std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count(); }
+  [[nodiscard]] double seconds() const {
+    return std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
+  }
 
  private:
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();

@@ -48,13 +48,16 @@ ResultBuilder::ResultBuilder(const Plan& plan) : plan_(plan) {
   if (plan.task() == Task::simulate) declare_samples();
 }
 
-void ResultBuilder::add_coordinate(const std::string& name, Variable::Values values, const std::string& long_name, const std::string& units) {
+void ResultBuilder::add_coordinate(const std::string& name, Variable::Values values,
+                                   const std::string& long_name, const std::string& units) {
   if (!positions_.emplace(name, result_.variables.size()).second) return;
-  result_.variables.push_back({name, {name}, std::move(values), {{"long_name", long_name}, {"units", units}}});
+  result_.variables.push_back(
+      {name, {name}, std::move(values), {{"long_name", long_name}, {"units", units}}});
 }
 
 template <class T>
-Variable& ResultBuilder::declare(const std::string& name, const Dimensions& inner, T fill, const std::string& long_name, const std::string& units) {
+Variable& ResultBuilder::declare(const std::string& name, const Dimensions& inner, T fill,
+                                 const std::string& long_name, const std::string& units) {
   Dimensions dimensions = swept_;
   dimensions.insert(dimensions.end(), inner.begin(), inner.end());
   std::size_t size = 1;
@@ -73,7 +76,8 @@ T* ResultBuilder::data(const std::string& name) {
 void ResultBuilder::declare_axes() {
   for (const Sweep::Key* key : plan_.sweep().axes()) {
     const Parameter& parameter = key->parameter;
-    add_coordinate(parameter.name, coordinate_of(*key), parameter.help.substr(0, parameter.help.find(';')), parameter.units);
+    add_coordinate(parameter.name, coordinate_of(*key), parameter.help.substr(0, parameter.help.find(';')),
+                   parameter.units);
     swept_.push_back(parameter.name);
   }
 }
@@ -81,7 +85,8 @@ void ResultBuilder::declare_axes() {
 void ResultBuilder::declare_times() {
   const auto& points = plan_.points();
   const std::size_t records = plan_.extents().records;
-  const bool shared = std::ranges::all_of(points, [&](const Point& point) { return same_times(point.timeline, points.front().timeline); });
+  const bool shared = std::ranges::all_of(
+      points, [&](const Point& point) { return same_times(point.timeline, points.front().timeline); });
   record_dimension_ = shared ? "time" : "record";
   if (shared) {
     add_coordinate("time", std::vector<double>(records), "time", "time");
@@ -112,7 +117,9 @@ void ResultBuilder::declare_observables() {
   std::vector<std::string> names;
   std::vector<std::string> headlines;
   for (std::size_t index = 0; index < plan_.model().observables.size(); ++index) {
-    if (std::ranges::none_of(plan_.points(), [index](const Point& point) { return point.system->reports(index); })) continue;
+    if (std::ranges::none_of(plan_.points(),
+                             [index](const Point& point) { return point.system->reports(index); }))
+      continue;
     reported_.push_back(index);
     const auto& [name, long_name, units, role] = plan_.model().observables[index];
     if (simulated) declare(name, over_time, kNaN, long_name, units);
@@ -123,7 +130,8 @@ void ResultBuilder::declare_observables() {
     declare(name + "_theory", over_time, kNaN, long_name + ", theory", units);
     if (!simulated) continue;
     declare(name + "_stderr", over_time, kNaN, long_name + ", standard error", units);
-    Variable& status = declare(name + "_status", over_time, static_cast<std::int8_t>(Status::undefined), long_name + ", status", "1");
+    Variable& status = declare(name + "_status", over_time, static_cast<std::int8_t>(Status::undefined),
+                               long_name + ", status", "1");
     std::vector<std::int8_t> flags(std::size(kStatusNames));
     std::iota(flags.begin(), flags.end(), 0);
     status.attributes["flag_values"] = flags;
@@ -138,7 +146,8 @@ void ResultBuilder::declare_samples() {
   for (const Sample& sample : plan_.model().samples) {
     if (extents.keep > 0) {
       add_coordinate("trajectory", indices(extents.keep), "trajectory", "1");
-      declare("kept_" + sample.name, {record_dimension_, "trajectory"}, kNaN, sample.long_name + ", single trajectories", sample.units);
+      declare("kept_" + sample.name, {record_dimension_, "trajectory"}, kNaN,
+              sample.long_name + ", single trajectories", sample.units);
     }
     if (!sample.histogram) continue;
 
@@ -156,17 +165,20 @@ void ResultBuilder::declare_samples() {
       outer.emplace_back("label");
       long_name += " given the label";
     }
-    declare(sample.name + "_outside", outer, std::int64_t{0}, sample.long_name + ", samples outside the bins", "1");
+    declare(sample.name + "_outside", outer, std::int64_t{0}, sample.long_name + ", samples outside the bins",
+            "1");
     outer.push_back(bin);
     declare(sample.name + "_density", outer, kNaN, long_name, "1/" + sample.units);
-    declare(sample.name + "_density_stderr", outer, kNaN, long_name + ", standard error", "1/" + sample.units);
+    declare(sample.name + "_density_stderr", outer, kNaN, long_name + ", standard error",
+            "1/" + sample.units);
     declare(sample.name + "_density_theory", outer, kNaN, long_name + ", theory", "1/" + sample.units);
   }
 }
 
 void ResultBuilder::add_theory(std::size_t point, const Experiment& experiment) {
   std::vector<std::vector<double>> theories;
-  for (std::size_t record = 0; record < plan_.points()[point].timeline.records(); ++record) theories.push_back(experiment.theory(record));
+  for (std::size_t record = 0; record < plan_.points()[point].timeline.records(); ++record)
+    theories.push_back(experiment.theory(record));
   for (const std::size_t index : reported_) {
     const Observable& observable = plan_.model().observables[index];
     if (is_diagnostic(observable)) continue;
@@ -175,7 +187,8 @@ void ResultBuilder::add_theory(std::size_t point, const Experiment& experiment) 
   }
 }
 
-void ResultBuilder::add_measurements(std::size_t point, const Experiment& experiment, const PointPlan& point_plan, const PointTally& tally) {
+void ResultBuilder::add_measurements(std::size_t point, const Experiment& experiment,
+                                     const PointPlan& point_plan, const PointTally& tally) {
   const auto estimates = experiment.estimates(point_plan, tally);
   const std::size_t first = point * plan_.extents().records;
   for (const std::size_t index : reported_) {
@@ -195,22 +208,26 @@ void ResultBuilder::add_measurements(std::size_t point, const Experiment& experi
   for (std::size_t record = 0; record < estimates.size(); ++record) {
     if (point_plan.keep > 0) add_kept(point, record, tally[unreported + record]);
     if (record < plan_.points()[point].first_histogram()) continue;
-    add_histograms(point, record, experiment, point_plan.records[unreported + record], tally[unreported + record]);
+    add_histograms(point, record, experiment, point_plan.records[unreported + record],
+                   tally[unreported + record]);
   }
 }
 
-void ResultBuilder::add_histograms(std::size_t point, std::size_t record, const Experiment& experiment, const RecordPlan& record_plan, const RecordTally& tally) {
+void ResultBuilder::add_histograms(std::size_t point, std::size_t record, const Experiment& experiment,
+                                   const RecordPlan& record_plan, const RecordTally& tally) {
   const Extents& extents = plan_.extents();
   const auto& samples = plan_.model().samples;
   const std::size_t slot = extents.histograms_at_all_records ? point * extents.records + record : point;
-  std::size_t histogram = record_plan.histograms.size() - std::ranges::count(samples, true, &Sample::histogram);
+  std::size_t histogram =
+      record_plan.histograms.size() - std::ranges::count(samples, true, &Sample::histogram);
   for (const Sample& sample : samples) {
     if (!sample.histogram) continue;
     const Binning& binning = record_plan.histograms[histogram];
     const std::span<const std::uint64_t> counts = tally.counts[histogram++];
     const double unit = plan_.points()[point].system->unit(sample.value);
     double* centres = data(sample.name + "_bins") + slot * extents.bins;
-    for (int bin = 0; bin < binning.bins; ++bin) centres[bin] = (binning.low + (bin + 0.5) * binning.width) * unit;
+    for (int bin = 0; bin < binning.bins; ++bin)
+      centres[bin] = (binning.low + (bin + 0.5) * binning.width) * unit;
 
     const std::size_t cells = binning.cells_per_label();
     for (int label = 0; label < binning.labels(); ++label) {
@@ -219,8 +236,9 @@ void ResultBuilder::add_histograms(std::size_t point, std::size_t record, const 
       data<std::int64_t>(sample.name + "_outside")[row] = static_cast<std::int64_t>(density.outside);
       std::ranges::copy(density.values, data(sample.name + "_density") + row * extents.bins);
       std::ranges::copy(density.errors, data(sample.name + "_density_stderr") + row * extents.bins);
-      std::transform(centres, centres + binning.bins, data(sample.name + "_density_theory") + row * extents.bins,
-                     [&](double x) { return experiment.theory_density(sample.value, record, 2 * label - 1, x); });
+      std::transform(
+          centres, centres + binning.bins, data(sample.name + "_density_theory") + row * extents.bins,
+          [&](double x) { return experiment.theory_density(sample.value, record, 2 * label - 1, x); });
     }
   }
 }
@@ -231,14 +249,19 @@ void ResultBuilder::add_kept(std::size_t point, std::size_t record, const Record
   const double* kept = tally.kept.data();
   for (const Sample& sample : plan_.model().samples) {
     const double unit = source.system->unit(sample.value);
-    std::transform(kept, kept + source.keep, data("kept_" + sample.name) + first, [unit](double value) { return value * unit; });
+    std::transform(kept, kept + source.keep, data("kept_" + sample.name) + first,
+                   [unit](double value) { return value * unit; });
     kept += source.keep;
   }
 }
 
 Result ResultBuilder::finish() && {
-  result_.attributes.insert({{"format_version", kFormatVersion}, {"thermolearn_version", version()}, {"model", plan_.model().name},
-                             {"config", plan_.to_toml()}, {"weight_steps", plan_.weight_steps()}, {"complete", std::int64_t{1}}});
+  result_.attributes.insert({{"format_version", kFormatVersion},
+                             {"thermolearn_version", version()},
+                             {"model", plan_.model().name},
+                             {"config", plan_.to_toml()},
+                             {"weight_steps", plan_.weight_steps()},
+                             {"complete", std::int64_t{1}}});
   return std::move(result_);
 }
 

@@ -15,7 +15,8 @@ class ResultBuilder {
   explicit ResultBuilder(const Plan& plan);
 
   void add_theory(std::size_t point, const Experiment& experiment);
-  void add_measurements(std::size_t point, const Experiment& experiment, const PointPlan& point_plan, const PointTally& tally);
+  void add_measurements(std::size_t point, const Experiment& experiment, const PointPlan& point_plan,
+                        const PointTally& tally);
 
   /// Attributes that describe the simulation are the caller's to add.
   Result finish() &&;
@@ -23,10 +24,12 @@ class ResultBuilder {
  private:
   using Dimensions = std::vector<std::string>;
 
-  void add_coordinate(const std::string& name, Variable::Values values, const std::string& long_name, const std::string& units);
+  void add_coordinate(const std::string& name, Variable::Values values, const std::string& long_name,
+                      const std::string& units);
   /// Declares a variable over the swept dimensions and then `inner`.
   template <class T>
-  Variable& declare(const std::string& name, const Dimensions& inner, T fill, const std::string& long_name, const std::string& units);
+  Variable& declare(const std::string& name, const Dimensions& inner, T fill, const std::string& long_name,
+                    const std::string& units);
   template <class T = double>
   T* data(const std::string& name);
 
@@ -34,7 +37,8 @@ class ResultBuilder {
   void declare_times();
   void declare_observables();
   void declare_samples();
-  void add_histograms(std::size_t point, std::size_t record, const Experiment& experiment, const RecordPlan& record_plan, const RecordTally& tally);
+  void add_histograms(std::size_t point, std::size_t record, const Experiment& experiment,
+                      const RecordPlan& record_plan, const RecordTally& tally);
   void add_kept(std::size_t point, std::size_t record, const RecordTally& tally);
 
   const Plan& plan_;

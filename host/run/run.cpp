@@ -27,7 +27,8 @@ Result run(const Config& config, const Options& options) {
       runner.analyse(builder);
     }
     Result result = std::move(builder).finish();
-    result.attributes.insert({{"backend", backend->name()}, {"device", backend->device()}, {"seconds", seconds}});
+    result.attributes.insert(
+        {{"backend", backend->name()}, {"device", backend->device()}, {"seconds", seconds}});
     return result;
   });
 }
@@ -62,7 +63,8 @@ std::string describe(const std::string& model) {
       "# {}\nmodel = \"{}\"\n\n{}\n{}\n"
       "# Any key above can be swept, by a list or a range:\n# [sweep]\n# seed = [1, 2, 3]\n"
       "# {} = {{ from = 0.5, to = 4, points = 8 }}   # add log = true for a geometric range\n",
-      found.summary, found.name, commented_defaults(found.parameters), commented_defaults(common_parameters()), example.name);
+      found.summary, found.name, commented_defaults(found.parameters),
+      commented_defaults(common_parameters()), example.name);
 }
 
 std::string version() { return THERMOLEARN_VERSION; }

@@ -11,11 +11,17 @@
 
 namespace thermolearn {
 
-WaveRunner::WaveRunner(const Plan& plan, const Wave& wave, const Heartbeat& heartbeat) : plan_(plan), heartbeat_(heartbeat) {
+WaveRunner::WaveRunner(const Plan& plan, const Wave& wave, const Heartbeat& heartbeat)
+    : plan_(plan), heartbeat_(heartbeat) {
   for (const Batch& batch : wave) {
-    for (std::size_t position = 0; position < batch.size(); ++position) members_.push_back({batch[position], jobs_.size(), position, nullptr});
+    for (std::size_t position = 0; position < batch.size(); ++position)
+      members_.push_back({batch[position], jobs_.size(), position, nullptr});
     const Point& first = plan.points()[batch.front()];
-    jobs_.push_back({first.system->kernels(), first.precision, {first.settings.noise_key()}, first.trajectories, std::vector<PointPlan>(batch.size())});
+    jobs_.push_back({first.system->kernels(),
+                     first.precision,
+                     {first.settings.noise_key()},
+                     first.trajectories,
+                     std::vector<PointPlan>(batch.size())});
   }
   tbb::parallel_for_each(members_, [&](Member& member) {
     heartbeat_(0);
@@ -47,14 +53,16 @@ void WaveRunner::run_pilot(Backend& backend) {
     for (const Sample& sample : binned) pilot.kept_values.push_back(sample.value);
   }
 
-  const std::vector<JobTally> tallies = run_checked(backend, pilots, [this](double /*weight_steps*/) { heartbeat_(0); });
+  const std::vector<JobTally> tallies =
+      run_checked(backend, pilots, [this](double /*weight_steps*/) { heartbeat_(0); });
   for (const Member& member : members_) {
     const PointTally& pilot = tallies[member.job][member.position];
     const std::size_t size = pilots[member.job].trajectories;
     auto record = jobs_[member.job].points[member.position].records.end() - std::ssize(pilot);
     for (const RecordTally& tally : pilot) {
       for (std::size_t i = 0; i < binned.size(); ++i) {
-        const Binning binning{.value = binned[i].value, .label = binned[i].label, .bins = plan_.points()[member.point].bins};
+        const Binning binning{
+            .value = binned[i].value, .label = binned[i].label, .bins = plan_.points()[member.point].bins};
         record->histograms.push_back(covering(binning, std::span(tally.kept).subspan(i * size, size)));
       }
       ++record;
@@ -68,11 +76,13 @@ void WaveRunner::analyse(ResultBuilder& builder) const {
   tbb::parallel_for_each(members_, [&](const Member& member) {
     heartbeat_(0);
     builder.add_theory(member.point, *member.experiment);
-    builder.add_measurements(member.point, *member.experiment, jobs_[member.job].points[member.position], tallies_[member.job][member.position]);
+    builder.add_measurements(member.point, *member.experiment, jobs_[member.job].points[member.position],
+                             tallies_[member.job][member.position]);
   });
 }
 
-std::vector<JobTally> WaveRunner::run_checked(Backend& backend, const std::vector<Job>& jobs, const Heartbeat& heartbeat) const {
+std::vector<JobTally> WaveRunner::run_checked(Backend& backend, const std::vector<Job>& jobs,
+                                              const Heartbeat& heartbeat) const {
   std::vector<JobTally> tallies = backend.run(jobs, heartbeat);
   for (const Member& member : members_) {
     const PointTally& tally = tallies[member.job][member.position];
@@ -80,8 +90,11 @@ std::vector<JobTally> WaveRunner::run_checked(Backend& backend, const std::vecto
       if (std::ranges::all_of(tally[record].sums, [](double sum) { return std::isfinite(sum); })) continue;
       const Point& point = plan_.points()[member.point];
       const auto step = static_cast<double>(jobs[member.job].points[member.position].records[record].step);
-      throw RunError(fmt::format("a trajectory overflowed {} precision by time {:.6g}{}: steps of dt = {:.6g} are too long for its forces. Lower dt or leave it unset.",
-                                 point.settings.word("precision"), step * point.timeline.dt(), point.settings.where(), point.timeline.dt()));
+      throw RunError(
+          fmt::format("a trajectory overflowed {} precision by time {:.6g}{}: steps of dt = {:.6g} are too "
+                      "long for its forces. Lower dt or leave it unset.",
+                      point.settings.word("precision"), step * point.timeline.dt(), point.settings.where(),
+                      point.timeline.dt()));
     }
   }
   return tallies;

@@ -32,7 +32,8 @@ class WaveRunner {
   };
 
   /// Throws RunError if a trajectory overflowed.
-  [[nodiscard]] std::vector<JobTally> run_checked(Backend& backend, const std::vector<Job>& jobs, const Heartbeat& heartbeat) const;
+  [[nodiscard]] std::vector<JobTally> run_checked(Backend& backend, const std::vector<Job>& jobs,
+                                                  const Heartbeat& heartbeat) const;
 
   const Plan& plan_;
   const Heartbeat& heartbeat_;

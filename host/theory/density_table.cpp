@@ -10,7 +10,8 @@
 namespace thermolearn {
 
 std::vector<double> gaussian_log_density(double mean, double variance) {
-  return as_numbers(LogDensity{mean, 1 / std::sqrt(variance), -std::log(2 * std::numbers::pi * variance) / 2, 0});
+  return as_numbers(
+      LogDensity{mean, 1 / std::sqrt(variance), -std::log(2 * std::numbers::pi * variance) / 2, 0});
 }
 
 std::vector<double> tabulated_log_density(std::span<const double> nodes, std::span<const double> density) {
@@ -24,7 +25,8 @@ std::vector<double> tabulated_log_density(std::span<const double> nodes, std::sp
   for (std::size_t i = 0, node = 0; i <= kIntervals; ++i) {
     const double x = nodes.front() + spacing * static_cast<double>(i);
     while (node + 2 < nodes.size() && nodes[node + 1] <= x) ++node;
-    table.push_back(std::lerp(log_at(node), log_at(node + 1), (x - nodes[node]) / (nodes[node + 1] - nodes[node])));
+    table.push_back(
+        std::lerp(log_at(node), log_at(node + 1), (x - nodes[node]) / (nodes[node + 1] - nodes[node])));
     if (i == 0) continue;
     const double rise = table[i] - table[i - 1];
     mass += spacing * std::exp(table[i - 1]) * (rise == 0 ? 1 : std::expm1(rise) / rise);

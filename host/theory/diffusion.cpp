@@ -8,7 +8,8 @@ namespace thermolearn {
 
 std::vector<double> graded_nodes(int intervals, double reach, double core) {
   std::vector<double> nodes;
-  for (int i = 0; i <= intervals; ++i) nodes.push_back(core * std::sinh((2.0 * i - intervals) / intervals * std::asinh(reach / core)));
+  for (int i = 0; i <= intervals; ++i)
+    nodes.push_back(core * std::sinh((2.0 * i - intervals) / intervals * std::asinh(reach / core)));
   return nodes;
 }
 
@@ -48,12 +49,14 @@ void Diffusion::implicit_step(std::span<double> masses, double h, std::span<cons
     if (i > 0) masses[i] += h * up_[i - 1] * inverse_pivots_[i - 1] * masses[i - 1];
   }
   double above = 0;
-  for (std::size_t i = masses.size(); i-- > 0;) above = masses[i] = (masses[i] + h * down_[i] * above) * inverse_pivots_[i];
+  for (std::size_t i = masses.size(); i-- > 0;)
+    above = masses[i] = (masses[i] + h * down_[i] * above) * inverse_pivots_[i];
 }
 
 double Diffusion::drift(std::span<const double> masses) const {
   double sum = 0;
-  for (std::size_t i = 0; i + 1 < masses.size(); ++i) sum += (up_[i] * masses[i] - down_[i] * masses[i + 1]) * (nodes_[i + 1] - nodes_[i]);
+  for (std::size_t i = 0; i + 1 < masses.size(); ++i)
+    sum += (up_[i] * masses[i] - down_[i] * masses[i + 1]) * (nodes_[i + 1] - nodes_[i]);
   return sum;
 }
 

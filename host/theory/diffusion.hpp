@@ -1,7 +1,7 @@
 // The Fokker-Planck operator L p = (V' p + p')' on a grid, with reflecting ends.
 //
-// It acts on the masses at the nodes. The Scharfetter-Gummel rates between neighbours obey detailed balance, so
-// the grid's stationary state is exactly Boltzmann's, and errors fall as the square of the spacing.
+// It acts on the masses at the nodes. The Scharfetter-Gummel rates between neighbours obey detailed balance,
+// so the grid's stationary state is exactly Boltzmann's, and errors fall as the square of the spacing.
 #pragma once
 
 #include <span>

@@ -16,14 +16,16 @@ bool StiffIntegrator::advance(std::vector<double>& state, double from, double to
     const double h = last ? to - from : next_h_;
     for (int parts = 1; parts <= kOrder; ++parts) {
       in_parts[parts - 1] = state;
-      for (int part = 1; part <= parts; ++part) step_(in_parts[parts - 1], from + h * part / parts, h / parts);
+      for (int part = 1; part <= parts; ++part)
+        step_(in_parts[parts - 1], from + h * part / parts, h / parts);
     }
 
     double error = 0;
     for (std::size_t i = 0; i < state.size(); ++i) {
       // Polynomial extrapolation to zero step, through all four results and through the last three.
       const double finest = in_parts[3][i];
-      const std::array<double, 3> off{in_parts[0][i] - finest, in_parts[1][i] - finest, in_parts[2][i] - finest};
+      const std::array<double, 3> off{in_parts[0][i] - finest, in_parts[1][i] - finest,
+                                      in_parts[2][i] - finest};
       const double fourth_order = -off[0] / 6 + 4 * off[1] - 13.5 * off[2];
       const double third_order = 2 * off[1] - 9 * off[2];
       error += std::abs(fourth_order - third_order) / std::max(1.0, std::abs(finest));

@@ -1,5 +1,5 @@
-// Implicit Euler steps, extrapolated to fourth order, with control of the step size. It needs only the caller's
-// own implicit step, whereas Boost.Odeint's stiff methods need a dense Jacobian.
+// Implicit Euler steps, extrapolated to fourth order, with control of the step size. It needs only the
+// caller's own implicit step, whereas Boost.Odeint's stiff methods need a dense Jacobian.
 #pragma once
 
 #include <functional>

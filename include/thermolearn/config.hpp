@@ -19,7 +19,7 @@ class Config {
     std::string key;
     std::vector<Value> values;  // one, unless swept
     bool swept = false;
-    std::string range;  // as TOML, if the values fill one
+    std::string range;       // as TOML, if the values fill one
     bool from_file = false;  // later settings may replace it
     std::string origin;      // where the user wrote it, for messages
   };

@@ -4,7 +4,8 @@
 
 namespace thermolearn {
 
-/// The request cannot be carried out as given. It is thrown before any work, and names the cause and a remedy.
+/// The request cannot be carried out as given. It is thrown before any work, and names the cause and a
+/// remedy.
 struct InputError : std::runtime_error {
   using std::runtime_error::runtime_error;
 };

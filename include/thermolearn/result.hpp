@@ -16,14 +16,16 @@ inline constexpr std::int64_t kFormatVersion = 1;
 enum class Status : std::int8_t { ok, doubtful, not_converged, not_resolved, undefined, no_error_bar };
 
 /// The names of the statuses, in order.
-inline constexpr std::string_view kStatusNames[] = {"ok", "doubtful", "not_converged", "not_resolved", "undefined", "no_error_bar"};
+inline constexpr std::string_view kStatusNames[] = {"ok",           "doubtful",  "not_converged",
+                                                    "not_resolved", "undefined", "no_error_bar"};
 
 using Attribute = std::variant<std::string, std::int64_t, double, std::vector<std::int8_t>>;
 using Attributes = std::map<std::string, Attribute, std::less<>>;
 
 /// A named array, in row-major order. It is a coordinate if its only dimension has its own name.
 struct Variable {
-  using Values = std::variant<std::vector<double>, std::vector<std::int64_t>, std::vector<std::int8_t>, std::vector<std::string>>;
+  using Values = std::variant<std::vector<double>, std::vector<std::int64_t>, std::vector<std::int8_t>,
+                              std::vector<std::string>>;
 
   std::string name;
   std::vector<std::string> dimensions;

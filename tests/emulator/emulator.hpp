@@ -1,4 +1,5 @@
-// Lets a host compiler build the unchanged .cu files, and runs their kernels on the CPU. It is force-included.
+// Lets a host compiler build the unchanged .cu files, and runs their kernels on the CPU. It is
+// force-included.
 //
 // It shows wrong logic, missing barriers and, with sanitizers, bad addresses and races. It cannot show a host
 // pointer passed to a kernel, launch limits or the device's arithmetic.

@@ -30,7 +30,9 @@ cudaError_t cudaMalloc(void** devPtr, std::size_t size) {
   return cudaSuccess;
 }
 
-cudaError_t cudaFree(void* devPtr) { return allocations.erase(static_cast<std::byte*>(devPtr)) == 1 ? cudaSuccess : cudaErrorInvalidValue; }
+cudaError_t cudaFree(void* devPtr) {
+  return allocations.erase(static_cast<std::byte*>(devPtr)) == 1 ? cudaSuccess : cudaErrorInvalidValue;
+}
 
 cudaError_t cudaMemset(void* devPtr, int value, std::size_t count) {
   if (!on_device(devPtr, count)) return cudaErrorInvalidValue;
@@ -40,7 +42,8 @@ cudaError_t cudaMemset(void* devPtr, int value, std::size_t count) {
 // NOLINTEND(readability-identifier-naming)
 
 cudaError_t cudaMemcpy(void* dst, const void* src, std::size_t count, cudaMemcpyKind kind) {
-  if (on_device(dst, count) != (kind == cudaMemcpyHostToDevice) || on_device(src, count) != (kind == cudaMemcpyDeviceToHost)) {
+  if (on_device(dst, count) != (kind == cudaMemcpyHostToDevice) ||
+      on_device(src, count) != (kind == cudaMemcpyDeviceToHost)) {
     return cudaErrorInvalidValue;
   }
   std::memcpy(dst, src, count);
@@ -59,4 +62,6 @@ cudaError_t cudaGetDeviceProperties(cudaDeviceProp* prop, int /*device*/) {
 
 cudaError_t cudaDeviceSynchronize() { return cudaSuccess; }
 cudaError_t cudaGetLastError() { return cudaSuccess; }
-const char* cudaGetErrorString(cudaError_t error) { return error == cudaErrorMemoryAllocation ? "out of memory" : "invalid argument"; }
+const char* cudaGetErrorString(cudaError_t error) {
+  return error == cudaErrorMemoryAllocation ? "out of memory" : "invalid argument";
+}

@@ -87,8 +87,10 @@ void run_block(uint3 block, unsigned threads, const std::function<void()>& threa
 void set_order(Order order) { chosen_order = order; }
 
 void run_grid(dim3 blocks, int threads, const std::function<void()>& thread_body) {
-  if (blocks.x == 0 || blocks.y == 0 || blocks.y > 65535 || threads > 1024) throw std::logic_error("a GPU would refuse this launch");
-  for (const unsigned block : in_order(blocks.x * blocks.y)) run_block({block % blocks.x, block / blocks.x, 0}, threads, thread_body);
+  if (blocks.x == 0 || blocks.y == 0 || blocks.y > 65535 || threads > 1024)
+    throw std::logic_error("a GPU would refuse this launch");
+  for (const unsigned block : in_order(blocks.x * blocks.y))
+    run_block({block % blocks.x, block / blocks.x, 0}, threads, thread_body);
 }
 
 }  // namespace emulator

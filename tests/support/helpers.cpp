@@ -13,7 +13,9 @@
 
 namespace thermolearn::testing {
 
-Config single_weight(const std::string& toml) { return Config::from_toml("model = 'single-weight'\n" + toml); }
+Config single_weight(const std::string& toml) {
+  return Config::from_toml("model = 'single-weight'\n" + toml);
+}
 
 Options on_cpu(int threads, const std::string& simd) { return {"cpu", simd, threads, nullptr, nullptr}; }
 
@@ -28,7 +30,9 @@ void expect_identical(const Result& a, const Result& b) {
   for (const Variable& variable : a.variables) {
     const Variable& other = b.at(variable.name);
     const bool numbers = std::holds_alternative<std::vector<double>>(variable.values);
-    EXPECT_TRUE(numbers ? identical(a.numbers(variable.name), b.numbers(variable.name)) : variable.values == other.values) << variable.name;
+    EXPECT_TRUE(numbers ? identical(a.numbers(variable.name), b.numbers(variable.name))
+                        : variable.values == other.values)
+        << variable.name;
     EXPECT_EQ(variable.dimensions, other.dimensions);
     EXPECT_TRUE(variable.attributes == other.attributes) << variable.name;
   }
@@ -39,25 +43,33 @@ void expect_paths_match_replay(const Options& options, const std::string& precis
   constexpr std::uint64_t kSeed = 0x123456789ABC;
   const double tolerance = precision == "single" ? 2e-4 : 1e-10;
   for (const std::string rule : {"hebbian", "perceptron", "adatron"}) {
-    SCOPED_TRACE(fmt::format("{}, {}, {}, {}, flip_rate {}", options.backend, options.simd, precision, rule, flip_rate));
+    SCOPED_TRACE(fmt::format("{}, {}, {}, {}, flip_rate {}", options.backend, options.simd, precision, rule,
+                             flip_rate));
     // The steps cross a flush, and the records fall inside draws.
     const replay::Setup setup{rule, 1.7, 0.9, 1.5, 0.6, flip_rate, 0.005, 301};
-    const Result result = run(single_weight(fmt::format("rule = '{}'\nlearning_rate = 1.7\nramp_time = 0.9\nstiffness = 1.5\ntemperature = 0.6\n"
-                                                        "flip_rate = {}\ndt = 0.005\ntimes = [0.015, 0.025, 0.5, 1.505]\nprecision = '{}'\n"
-                                                        "trajectories = {}\nkeep = {}\nseed = {}",
-                                                        rule, flip_rate, precision, kCount, kCount, kSeed)),
-                              options);
-    const auto kept = [&](const std::string& name, int trajectory) { return result.numbers("kept_" + name)[3 * kCount + trajectory]; };
+    const Result result =
+        run(single_weight(fmt::format(
+                "rule = '{}'\nlearning_rate = 1.7\nramp_time = 0.9\nstiffness = 1.5\ntemperature = 0.6\n"
+                "flip_rate = {}\ndt = 0.005\ntimes = [0.015, 0.025, 0.5, 1.505]\nprecision = '{}'\n"
+                "trajectories = {}\nkeep = {}\nseed = {}",
+                rule, flip_rate, precision, kCount, kCount, kSeed)),
+            options);
+    const auto kept = [&](const std::string& name, int trajectory) {
+      return result.numbers("kept_" + name)[3 * kCount + trajectory];
+    };
     double prediction_heat = 0;
     double right = 0;
     for (int i = 0; i < kCount; ++i) {
-      const replay::Outcome expected = replay::single_weight(setup, {kSeed, static_cast<std::uint64_t>(i), precision == "single"});
+      const replay::Outcome expected =
+          replay::single_weight(setup, {kSeed, static_cast<std::uint64_t>(i), precision == "single"});
       ASSERT_EQ(kept("label", i), expected.label);
       ASSERT_NEAR(kept("weight", i), expected.weight, tolerance);
       ASSERT_NEAR(kept("work", i), expected.work, tolerance);
-      ASSERT_NEAR(kept("heat", i), rule == "hebbian" ? expected.stratonovich_heat : expected.potential_heat, tolerance);
+      ASSERT_NEAR(kept("heat", i), rule == "hebbian" ? expected.stratonovich_heat : expected.potential_heat,
+                  tolerance);
       // The densities cancel from this sum, which leaves the heat less the path ratio.
-      ASSERT_NEAR(kept("entropy_production", i) + kept("ift_exponent", i), expected.potential_heat / 0.6 - expected.log_path_ratio, tolerance);
+      ASSERT_NEAR(kept("entropy_production", i) + kept("ift_exponent", i),
+                  expected.potential_heat / 0.6 - expected.log_path_ratio, tolerance);
       prediction_heat += expected.prediction_heat / kCount;
       right += expected.prediction_right / kCount;
     }
@@ -86,7 +98,9 @@ std::vector<std::map<std::string, std::string>> read_reference(const std::string
   return rows;
 }
 
-double mean(const std::vector<double>& values) { return std::reduce(values.begin(), values.end()) / static_cast<double>(values.size()); }
+double mean(const std::vector<double>& values) {
+  return std::reduce(values.begin(), values.end()) / static_cast<double>(values.size());
+}
 
 double deviation(const std::vector<double>& values) {
   const double centre = mean(values);
@@ -96,7 +110,8 @@ double deviation(const std::vector<double>& values) {
 }
 
 double correlation(const std::vector<double>& a, const std::vector<double>& b) {
-  const double products = std::inner_product(a.begin(), a.end(), b.begin(), 0.0) / static_cast<double>(a.size());
+  const double products =
+      std::inner_product(a.begin(), a.end(), b.begin(), 0.0) / static_cast<double>(a.size());
   return (products - mean(a) * mean(b)) / (deviation(a) * deviation(b));
 }
 

@@ -33,8 +33,10 @@ double normal_as(const Stream& stream, std::uint64_t first_trajectory, int lane,
   return numbers[0][lane];
 }
 
-double normal(const Stream& stream, std::uint64_t first_trajectory, int lane, std::uint64_t draw, Precision precision) {
-  return (precision == Precision::float32 ? normal_as<float> : normal_as<double>)(stream, first_trajectory, lane, draw);
+double normal(const Stream& stream, std::uint64_t first_trajectory, int lane, std::uint64_t draw,
+              Precision precision) {
+  return (precision == Precision::float32 ? normal_as<float> : normal_as<double>)(stream, first_trajectory,
+                                                                                  lane, draw);
 }
 
 }  // namespace

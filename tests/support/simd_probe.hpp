@@ -11,7 +11,8 @@ struct SimdProbe {
   /// The Box-Muller pairs of `count` consecutive words; `count` is a multiple of 16.
   void (*transform)(std::uint32_t first_word, int count, float* first, float* second);
   /// The first normal of a draw, for the first trajectory of a tile plus `lane`.
-  double (*normal)(const Stream& stream, std::uint64_t first_trajectory, int lane, std::uint64_t draw, Precision precision);
+  double (*normal)(const Stream& stream, std::uint64_t first_trajectory, int lane, std::uint64_t draw,
+                   Precision precision);
 };
 
 template <Target Hardware>

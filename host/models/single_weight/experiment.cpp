@@ -45,10 +45,13 @@ Entropies weight_entropies(const RecordPlan& plan, const RecordTally& tally) {
   histogram.width = binning.width;
   for (int label = 0; label < 2; ++label) {
     for (int cell = 0; cell < binning.cells_per_label(); ++cell) {
-      const auto by_group = counts.subspan(std::size_t{kGroups} * (label * binning.cells_per_label() + cell)).first<kGroups>();
+      const auto by_group =
+          counts.subspan(std::size_t{kGroups} * (label * binning.cells_per_label() + cell)).first<kGroups>();
       const std::uint64_t total = std::reduce(by_group.begin(), by_group.end());
       if (cell == 0 || cell > binning.bins) histogram.outside += total;
-      if (total > 0) histogram.bins[label].push_back({label == 1 ? first_index + cell : -1 - (first_index + cell), by_group});
+      if (total > 0)
+        histogram.bins[label].push_back(
+            {label == 1 ? first_index + cell : -1 - (first_index + cell), by_group});
     }
   }
   std::ranges::reverse(histogram.bins[0]);
@@ -57,7 +60,8 @@ Entropies weight_entropies(const RecordPlan& plan, const RecordTally& tally) {
 
 }  // namespace
 
-Binning stability_binning(const Problem& problem, const Timeline& timeline, std::uint64_t step, std::uint64_t trajectories) {
+Binning stability_binning(const Problem& problem, const Timeline& timeline, std::uint64_t step,
+                          std::uint64_t trajectories) {
   constexpr double kDeviations = 7;  // one sample in 4e11 lies beyond
   constexpr double kMostBins = 2048;
   const double dt = timeline.dt() / problem.units.time;
@@ -76,14 +80,20 @@ Binning stability_binning(const Problem& problem, const Timeline& timeline, std:
     scale = 1 / std::sqrt(1 + problem.rate);  // about the relaxed density's 1 / sqrt(Fisher information)
   }
   const double width = std::max(kernel_bin_width(scale, trajectories), (high - low) / kMostBins);
-  return {.value = kAligned, .label = kLabel, .bins = static_cast<int>(std::ceil((high - low) / width)) + 1,
-          .low = std::floor(low / width) * width, .width = width, .by_group = true};
+  return {.value = kAligned,
+          .label = kLabel,
+          .bins = static_cast<int>(std::ceil((high - low) / width)) + 1,
+          .low = std::floor(low / width) * width,
+          .width = width,
+          .by_group = true};
 }
 
-SingleWeightExperiment::SingleWeightExperiment(const Problem& problem, const Timeline& timeline, std::uint64_t trajectories)
+SingleWeightExperiment::SingleWeightExperiment(const Problem& problem, const Timeline& timeline,
+                                               std::uint64_t trajectories)
     : problem_(problem), timeline_(timeline), trajectories_(trajectories) {
   std::vector<double> times;
-  for (std::size_t record = 0; record < timeline.records(); ++record) times.push_back(timeline.time_reached(record) / problem.units.time);
+  for (std::size_t record = 0; record < timeline.records(); ++record)
+    times.push_back(timeline.time_reached(record) / problem.units.time);
   if (problem.rule == RuleName::hebbian && !problem.predicts()) {
     for (const double time : times) exact_.push_back(hebbian_state(problem, time));
   } else {
@@ -105,7 +115,8 @@ std::vector<double> SingleWeightExperiment::theory(std::size_t record) const {
   theory[mean_aligned] = exact[kExactAligned] * units.length;
   theory[heat] = exact[kExactHeat] * units.energy;
   theory[work] = exact[kExactWork] * units.energy;
-  theory[entropy] = (1 + std::log(2 * std::numbers::pi)) / 2 + std::log(units.length) + exact[kExactEntropyChange];
+  theory[entropy] =
+      (1 + std::log(2 * std::numbers::pi)) / 2 + std::log(units.length) + exact[kExactEntropyChange];
   theory[entropy_change] = theory[stochastic_entropy_change] = exact[kExactEntropyChange];
   theory[mutual_information] = exact[kExactInformation];
   theory[entropy_production] = theory[stochastic_entropy_production] = cost - exact[kExactInformation];
@@ -130,13 +141,18 @@ double SingleWeightExperiment::theory_density(int value, std::size_t record, int
   const auto& exact = exact_[record].values;
   const Units& units = problem_.units;
   if (std::isnan(exact[kExactAligned])) return kNaN;
-  if (value == kWeight) return density_at(exact_[record].log_density, label * x / units.length) / units.length;
+  if (value == kWeight)
+    return density_at(exact_[record].log_density, label * x / units.length) / units.length;
   if (problem_.rule != RuleName::hebbian || !(exact[kExactHeat] > 0)) return kNaN;
 
   // Both are linear in the noise, hence Gaussian, and a fluctuation theorem then fixes the variance.
   if (value == kEntropyProduction) return gaussian_density(x, exact[kExactHeat], 2 * exact[kExactHeat]);
-  const double free_energy_change = -std::pow(problem_.rate_at(timeline_.time_reached(record) / units.time), 2) / 2;
-  if (value == kWork) return gaussian_density(x / units.energy, exact[kExactWork], 2 * (exact[kExactWork] - free_energy_change)) / units.energy;
+  const double free_energy_change =
+      -std::pow(problem_.rate_at(timeline_.time_reached(record) / units.time), 2) / 2;
+  if (value == kWork)
+    return gaussian_density(x / units.energy, exact[kExactWork],
+                            2 * (exact[kExactWork] - free_energy_change)) /
+           units.energy;
   return kNaN;
 }
 
@@ -149,17 +165,23 @@ PointPlan SingleWeightExperiment::plan() const {
       const Moments chain = hebbian_chain(problem_, dt, static_cast<double>(step));
       log_density = gaussian_log_density(chain.mean, chain.variance);
     }
-    plan.records.push_back({step, std::move(log_density), {stability_binning(problem_, timeline_, step, trajectories_), exponent_binning(kIftExponent)}});
+    plan.records.push_back(
+        {step,
+         std::move(log_density),
+         {stability_binning(problem_, timeline_, step, trajectories_), exponent_binning(kIftExponent)}});
   };
   // The first entropy is measured on the same trajectories, because its noise cancels noise in the heat.
   if (timeline_.step(0) > 0) add_record(0, {});
-  for (std::size_t record = 0; record < timeline_.records(); ++record) add_record(timeline_.step(record), exact_[record].log_density);
+  for (std::size_t record = 0; record < timeline_.records(); ++record)
+    add_record(timeline_.step(record), exact_[record].log_density);
   return plan;
 }
 
-std::vector<std::vector<Estimate>> SingleWeightExperiment::estimates(const PointPlan& plan, const PointTally& tally) const {
+std::vector<std::vector<Estimate>> SingleWeightExperiment::estimates(const PointPlan& plan,
+                                                                     const PointTally& tally) const {
   std::vector<Entropies> entropies(tally.size());
-  tbb::parallel_for(std::size_t{0}, tally.size(), [&](std::size_t i) { entropies[i] = weight_entropies(plan.records[i], tally[i]); });
+  tbb::parallel_for(std::size_t{0}, tally.size(),
+                    [&](std::size_t i) { entropies[i] = weight_entropies(plan.records[i], tally[i]); });
   std::vector<std::vector<Estimate>> all;
   for (std::size_t i = tally.size() - timeline_.records(); i < tally.size(); ++i) {
     all.push_back(estimate(all.size(), tally[i], tally[i > 0 ? i - 1 : 0], entropies[i], entropies.front()));
@@ -167,7 +189,9 @@ std::vector<std::vector<Estimate>> SingleWeightExperiment::estimates(const Point
   return all;
 }
 
-std::vector<Estimate> SingleWeightExperiment::estimate(std::size_t record, const RecordTally& now, const RecordTally& before, const Entropies& entropies, const Entropies& first) const {
+std::vector<Estimate> SingleWeightExperiment::estimate(std::size_t record, const RecordTally& now,
+                                                       const RecordTally& before, const Entropies& entropies,
+                                                       const Entropies& first) const {
   using enum Reported;
   const Units& units = problem_.units;
   const auto mean = [&](Value value) { return mean_of(now.sums, value, trajectories_); };
@@ -180,7 +204,9 @@ std::vector<Estimate> SingleWeightExperiment::estimate(std::size_t record, const
   // A frequency of 0 is uncertain by one count, whatever the scatter of the groups says.
   const double one_count = 1 / static_cast<double>(trajectories_);
   const double one_count_of_bits = std::numbers::ln2 - bit_information(one_count);
-  const auto least_for_bits = [&](Value wrong) { return mean(wrong).whole < 2 * one_count ? one_count_of_bits : one_count; };
+  const auto least_for_bits = [&](Value wrong) {
+    return mean(wrong).whole < 2 * one_count ? one_count_of_bits : one_count;
+  };
 
   ByObservable<Estimate> result(Estimate{});
   result[mean_aligned] = (mean(kAligned) * units.length).estimate();
@@ -189,8 +215,10 @@ std::vector<Estimate> SingleWeightExperiment::estimate(std::size_t record, const
   result[entropy] = flagged((entropies.marginal + std::log(units.length)).estimate(), entropies.status);
   result[entropy_change] = flagged(change.estimate(), binned);
   result[stochastic_entropy_change] = mean(kEntropyChange).estimate();
-  result[mutual_information] = flagged(entropies.information.estimate(entropies.least_information_error), entropies.status);
-  result[entropy_production] = flagged((cost - entropies.information).estimate(entropies.least_information_error), binned);
+  result[mutual_information] =
+      flagged(entropies.information.estimate(entropies.least_information_error), entropies.status);
+  result[entropy_production] =
+      flagged((cost - entropies.information).estimate(entropies.least_information_error), binned);
   result[stochastic_entropy_production] = mean(kEntropyProduction).estimate();
   result[p_correct] = (mean(kReadoutWrong) * -1 + 1).estimate(one_count);
   result[label_information] = readout_bits.estimate(least_for_bits(kReadoutWrong));
@@ -201,7 +229,8 @@ std::vector<Estimate> SingleWeightExperiment::estimate(std::size_t record, const
     result[efficiency_sign] = flagged(ratio(sign_bits, cost, least_for_bits(kSignWrong)), binned);
   }
 
-  const ExponentialAverage average = exponential_average(mean(kIftTerm), mean(kIftTermSquared).whole, now.counts[kIftHistogram]);
+  const ExponentialAverage average =
+      exponential_average(mean(kIftTerm), mean(kIftTermSquared).whole, now.counts[kIftHistogram]);
   result[ift] = average.mean;
   result[ift_sample_size].value = average.sample_size;
   result[ift_tail_index].value = average.tail_index;

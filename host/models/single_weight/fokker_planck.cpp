@@ -28,7 +28,8 @@ class GridSolution {
         size_(diffusion_.nodes().size()),
         buffer_(size_) {
     for (const double x : diffusion_.nodes()) {
-      learning_potential_.push_back(comoving_ ? 0 : with_rule(problem.rule, [x](auto rule) { return decltype(rule)::potential(x); }));
+      learning_potential_.push_back(
+          comoving_ ? 0 : with_rule(problem.rule, [x](auto rule) { return decltype(rule)::potential(x); }));
     }
   }
 
@@ -39,8 +40,9 @@ class GridSolution {
     if (problem_.ramp_time == 0) work(state) = energy(state, problem_.rate) - first_energy;
 
     // Weak learning is a small signal, which needs a tolerance to match.
-    StiffIntegrator integrator([this](std::vector<double>& current, double end, double h) { step(current, end, h); },
-                               1e-7 * std::clamp(problem_.rate, 1e-4, 1.0));
+    StiffIntegrator integrator(
+        [this](std::vector<double>& current, double end, double h) { step(current, end, h); },
+        1e-7 * std::clamp(problem_.rate, 1e-4, 1.0));
     std::vector<ExactState> states;
     double now = 0;
     bool converged = true;
@@ -51,7 +53,8 @@ class GridSolution {
         now = stop;
       }
       ExactState& exact = states.emplace_back(read(state, time));
-      exact.values[kExactHeat] = exact.values[kExactWork] - (energy(state, problem_.rate_at(time)) - first_energy);
+      exact.values[kExactHeat] =
+          exact.values[kExactWork] - (energy(state, problem_.rate_at(time)) - first_energy);
       exact.values[kExactEntropyChange] = entropy(state, true) - first_entropy;
       if (!converged) exact.values = kNaN;
     }
@@ -75,7 +78,8 @@ class GridSolution {
 
   [[nodiscard]] std::vector<double> equilibrium() const {
     std::vector<double> state((problem_.predicts() ? 2 : 1) * size_ + 2);
-    for (std::size_t i = 0; i < size_; ++i) state[i] = diffusion_.widths()[i] * gaussian_density(diffusion_.nodes()[i], 0, 1);
+    for (std::size_t i = 0; i < size_; ++i)
+      state[i] = diffusion_.widths()[i] * gaussian_density(diffusion_.nodes()[i], 0, 1);
     const double total = std::accumulate(state.begin(), state.end(), 0.0);
     for (double& mass : state) mass /= total;
     return state;
@@ -88,7 +92,8 @@ class GridSolution {
     diffusion_.set_potential(buffer_);
     diffusion_.implicit_step(masses, h);
     if (on_ramp_) {
-      work(state) += h / problem_.ramp_time * problem_.rate * std::inner_product(masses.begin(), masses.end(), learning_potential_.begin(), 0.0);
+      work(state) += h / problem_.ramp_time * problem_.rate *
+                     std::inner_product(masses.begin(), masses.end(), learning_potential_.begin(), 0.0);
     }
     if (problem_.predicts()) step_prediction(state, end, h);
   }
@@ -138,7 +143,8 @@ class GridSolution {
       const double u = diffusion_.nodes()[i];
       density[i] = state[i] / diffusion_.widths()[i];
       exact.values[kExactAligned] += state[i] * u;
-      exact.values[kExactCorrect] += problem_.predicts() ? (state[i] + state[size_ + i]) / 2 : state[i] / (1 + std::exp(-problem_.gain * u));
+      exact.values[kExactCorrect] += problem_.predicts() ? (state[i] + state[size_ + i]) / 2
+                                                         : state[i] / (1 + std::exp(-problem_.gain * u));
       exact.values[kExactError] += u < 0 ? state[i] : u == 0 ? state[i] / 2 : 0;
     }
     exact.values[kExactWork] = time > 0 ? work(state) : 0;
@@ -163,7 +169,9 @@ ExactState extrapolated(const ExactState& coarse, ExactState fine) {
   constexpr double kLargestCorrection = 3e-4;
   for (int i = 0; i < kExactCount; ++i) {
     const double correction = (fine.values[i] - coarse.values[i]) / 3;
-    fine.values[i] += std::abs(correction) <= kLargestCorrection * std::max(1.0, std::abs(fine.values[i])) ? correction : kNaN;
+    fine.values[i] += std::abs(correction) <= kLargestCorrection * std::max(1.0, std::abs(fine.values[i]))
+                          ? correction
+                          : kNaN;
   }
   return fine;
 }
@@ -185,7 +193,8 @@ std::vector<ExactState> solve_fokker_planck(const Problem& problem, std::span<co
       closed_form.values[kExactFlipHeat] = states[i].values[kExactFlipHeat];
       states[i] = closed_form;
     }
-    if (std::ranges::none_of(states, [](const ExactState& state) { return std::isnan(state.values.sum()); })) break;
+    if (std::ranges::none_of(states, [](const ExactState& state) { return std::isnan(state.values.sum()); }))
+      break;
     coarse = std::move(fine);
   }
   return states;

@@ -24,7 +24,9 @@ double ramp_integral(int power, double time, double scale) {
 double softplus(double x) { return std::max(x, 0.0) + std::log1p(std::exp(-std::abs(x))); }
 
 /// How far the mean, as a share of its final value, is from that value when the ramp ends.
-double lag_after_ramp(const Problem& problem) { return problem.ramp_time > 0 ? -std::expm1(-problem.ramp_time) / problem.ramp_time : 1; }
+double lag_after_ramp(const Problem& problem) {
+  return problem.ramp_time > 0 ? -std::expm1(-problem.ramp_time) / problem.ramp_time : 1;
+}
 
 /// The integral of m'^2.
 double hebbian_heat(const Problem& problem, double time) {
@@ -37,7 +39,8 @@ double hebbian_heat(const Problem& problem, double time) {
 
 double hebbian_mean(const Problem& problem, double time) {
   const double on_ramp = std::min(time, problem.ramp_time);
-  return problem.rate * (ramp_integral(1, on_ramp, problem.ramp_time) - lag_after_ramp(problem) * std::expm1(on_ramp - time));
+  return problem.rate * (ramp_integral(1, on_ramp, problem.ramp_time) -
+                         lag_after_ramp(problem) * std::expm1(on_ramp - time));
 }
 
 ExactState hebbian_state(const Problem& problem, double time) {
@@ -62,8 +65,10 @@ Moments hebbian_chain(const Problem& problem, double dt, double steps) {
     return dt < 1 ? -std::expm1(n * std::log1p(-dt)) : 1 - std::pow(1 - dt, n);
   };
   const double on_ramp = std::clamp(std::ceil(problem.ramp_time / dt - 0.5), 0.0, steps);
-  const double after_ramp = on_ramp > 0 ? problem.rate / problem.ramp_time * (on_ramp * dt - (1 - dt / 2) * forgotten(on_ramp)) : 0;
-  return {after_ramp + (problem.rate - after_ramp) * forgotten(steps - on_ramp), 1 + dt / (2 - dt) * forgotten(2 * steps)};
+  const double after_ramp =
+      on_ramp > 0 ? problem.rate / problem.ramp_time * (on_ramp * dt - (1 - dt / 2) * forgotten(on_ramp)) : 0;
+  return {after_ramp + (problem.rate - after_ramp) * forgotten(steps - on_ramp),
+          1 + dt / (2 - dt) * forgotten(2 * steps)};
 }
 
 }  // namespace thermolearn::single_weight

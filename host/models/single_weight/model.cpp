@@ -15,10 +15,12 @@ class SingleWeight final : public System {
  public:
   explicit SingleWeight(const Settings& settings) : settings_(settings), problem_(settings) {
     const Units& units = problem_.units;
-    if (!std::isnormal(units.length) || !std::isnormal(units.time) || !std::isfinite(problem_.rate * problem_.rate + problem_.gain + problem_.ramp_time)) {
-      settings.refuse(std::isfinite(problem_.rate * problem_.rate) ? "temperature" : "learning_rate",
-                      "temperature, stiffness, learning_rate and ramp_time differ by more than a double can hold",
-                      "Choose units in which they are nearer 1.");
+    if (!std::isnormal(units.length) || !std::isnormal(units.time) ||
+        !std::isfinite(problem_.rate * problem_.rate + problem_.gain + problem_.ramp_time)) {
+      settings.refuse(
+          std::isfinite(problem_.rate * problem_.rate) ? "temperature" : "learning_rate",
+          "temperature, stiffness, learning_rate and ramp_time differ by more than a double can hold",
+          "Choose units in which they are nearer 1.");
     }
   }
 
@@ -27,23 +29,34 @@ class SingleWeight final : public System {
   /// Beside relaxation, the time scale that matters is that in which learning moves the weight by its thermal
   /// width. docs/single-weight.md has the measured biases behind the factors.
   [[nodiscard]] double natural_dt() const override {
-    const double fastest_rate = problem_.rule == RuleName::hebbian ? std::max(1.0, problem_.rate / 4) : 1 + problem_.rate / 3;
+    const double fastest_rate =
+        problem_.rule == RuleName::hebbian ? std::max(1.0, problem_.rate / 4) : 1 + problem_.rate / 3;
     return 1e-3 * problem_.units.time / fastest_rate;
   }
 
   void check_numerics(const Timeline& timeline, Precision precision) const override {
     const double limit = 2 * problem_.units.time / problem_.curvature();
     if (timeline.requested_dt() >= limit) {
-      settings_.refuse("dt", fmt::format("dt = {} is unstable: it must be below {:.4g}, which is 2 over the greatest curvature", timeline.requested_dt(), limit),
-                       fmt::format("Leave dt unset, or use about {:.1g}.", natural_dt()));
+      settings_.refuse(
+          "dt",
+          fmt::format("dt = {} is unstable: it must be below {:.4g}, which is 2 over the greatest curvature",
+                      timeline.requested_dt(), limit),
+          fmt::format("Leave dt unset, or use about {:.1g}.", natural_dt()));
     }
     // The spacing of floats at the weight's size must stay well below one step's noise.
-    const double largest_weight = 5 + (problem_.rule == RuleName::hebbian ? hebbian_mean(problem_, timeline.duration() / problem_.units.time) : 0);
+    const double largest_weight = 5 + (problem_.rule == RuleName::hebbian
+                                           ? hebbian_mean(problem_, timeline.duration() / problem_.units.time)
+                                           : 0);
     const double in_kicks = largest_weight / std::sqrt(2 * timeline.dt() / problem_.units.time);
     if (in_kicks > (precision == Precision::float32 ? 0x1p17 : 0x1p46)) {
-      settings_.refuse(settings_.given("precision") ? "precision" : settings_.given("dt") ? "dt" : "learning_rate",
-                       fmt::format("the weight grows to {:.2g} times the noise of one step, which precision = \"{}\" cannot resolve", in_kicks, settings_.word("precision")),
-                       in_kicks <= 0x1p46 ? "Set precision = \"double\"." : "Lower learning_rate, or raise temperature or dt.");
+      settings_.refuse(settings_.given("precision") ? "precision"
+                       : settings_.given("dt")      ? "dt"
+                                                    : "learning_rate",
+                       fmt::format("the weight grows to {:.2g} times the noise of one step, which precision "
+                                   "= \"{}\" cannot resolve",
+                                   in_kicks, settings_.word("precision")),
+                       in_kicks <= 0x1p46 ? "Set precision = \"double\"."
+                                          : "Lower learning_rate, or raise temperature or dt.");
     }
   }
 
@@ -62,7 +75,8 @@ class SingleWeight final : public System {
 
   [[nodiscard]] std::size_t numbers_per_record(const Timeline& timeline) const override {
     constexpr std::size_t kDensityTables = 2000;
-    return stability_binning(problem_, timeline, 0, settings_.count("trajectories")).counters() + exponent_binning(0).counters() + kDensityTables;
+    return stability_binning(problem_, timeline, 0, settings_.count("trajectories")).counters() +
+           exponent_binning(0).counters() + kDensityTables;
   }
 
   [[nodiscard]] std::unique_ptr<Experiment> prepare(const Timeline& timeline) const override {
@@ -76,14 +90,35 @@ class SingleWeight final : public System {
 
 std::vector<Parameter> parameters() {
   return {
-      {.name = "rule", .kind = Kind::choice, .default_value = "hebbian", .help = "learning rule", .choices = {"hebbian", "perceptron", "adatron"}},
-      {.name = "learning_rate", .default_value = 3.0, .help = "strength of the learning force after the ramp"},
-      {.name = "ramp_time", .default_value = 2.0, .help = "length of the linear ramp; 0 is a quench", .units = "time"},
-      {.name = "stiffness", .default_value = 1.0, .help = "spring constant of the weight", .bounds = kPositive},
-      {.name = "temperature", .default_value = 1.0, .help = "temperature of the bath", .units = "energy", .bounds = kPositive},
-      {.name = "readout_gain", .default_value = 1.0, .help = "log odds of the readout per stability over temperature"},
-      {.name = "flip_rate", .default_value = 0.0, .help = "rate of the two-state prediction; 0 leaves it out, inf is instant",
-       .units = "1/time", .bounds = {0, std::numeric_limits<double>::infinity()}},
+      {.name = "rule",
+       .kind = Kind::choice,
+       .default_value = "hebbian",
+       .help = "learning rule",
+       .choices = {"hebbian", "perceptron", "adatron"}},
+      {.name = "learning_rate",
+       .default_value = 3.0,
+       .help = "strength of the learning force after the ramp"},
+      {.name = "ramp_time",
+       .default_value = 2.0,
+       .help = "length of the linear ramp; 0 is a quench",
+       .units = "time"},
+      {.name = "stiffness",
+       .default_value = 1.0,
+       .help = "spring constant of the weight",
+       .bounds = kPositive},
+      {.name = "temperature",
+       .default_value = 1.0,
+       .help = "temperature of the bath",
+       .units = "energy",
+       .bounds = kPositive},
+      {.name = "readout_gain",
+       .default_value = 1.0,
+       .help = "log odds of the readout per stability over temperature"},
+      {.name = "flip_rate",
+       .default_value = 0.0,
+       .help = "rate of the two-state prediction; 0 leaves it out, inf is instant",
+       .units = "1/time",
+       .bounds = {0, std::numeric_limits<double>::infinity()}},
   };
 }
 
@@ -109,7 +144,8 @@ std::vector<Observable> observables() {
       {"ift_sample_size", "effective sample size of ift", "1", diagnostic},
       {"ift_tail_index", "Hill tail index of the terms of ift", "1", diagnostic},
       {"prediction_heat", "heat of the prediction's flips", "energy"},
-      {"prediction_heat_rate", "heat of the prediction's flips per time, since the last record", "energy/time"},
+      {"prediction_heat_rate", "heat of the prediction's flips per time, since the last record",
+       "energy/time"},
   };
 }
 
@@ -128,16 +164,21 @@ std::vector<Sample> samples() {
 }  // namespace
 
 Model declare() {
-  const std::string common = "duration = 0.6\ndt = 0.002\nramp_time = 0.3\nrecords = 4\n[sweep]\nrule = ['hebbian', 'perceptron', 'adatron']\n";
+  const std::string common =
+      "duration = 0.6\ndt = 0.002\nramp_time = 0.3\nrecords = 4\n[sweep]\nrule = ['hebbian', 'perceptron', "
+      "'adatron']\n";
   return {
       .name = "single-weight",
       .summary = "one weight learns one label by the Hebbian, Perceptron or AdaTron rule",
       .parameters = parameters(),
       .observables = observables(),
       .samples = samples(),
-      .system = [](const Settings& settings) -> std::unique_ptr<System> { return std::make_unique<SingleWeight>(settings); },
+      .system = [](const Settings& settings) -> std::unique_ptr<System> {
+        return std::make_unique<SingleWeight>(settings);
+      },
       // Fifteen points fuse as 8 + 4 + 2 + 1 on a GPU.
-      .checks = {common + "learning_rate = { from = 0.6, to = 2, points = 15 }", "learning_rate = 1.5\nflip_rate = 2\n" + common},
+      .checks = {common + "learning_rate = { from = 0.6, to = 2, points = 15 }",
+                 "learning_rate = 1.5\nflip_rate = 2\n" + common},
   };
 }
 

@@ -27,7 +27,8 @@ struct Units {
 
 struct Problem {
   explicit Problem(const Settings& settings)
-      : units{1 / settings.number("stiffness"), std::sqrt(settings.number("temperature") / settings.number("stiffness")),
+      : units{1 / settings.number("stiffness"),
+              std::sqrt(settings.number("temperature") / settings.number("stiffness")),
               settings.number("temperature")},
         rule(static_cast<RuleName>(settings.choice("rule"))),
         rate(settings.number("learning_rate") * std::pow(units.length, degree()) / units.energy),
@@ -39,7 +40,9 @@ struct Problem {
     return with_rule(rule, [](auto chosen) { return decltype(chosen)::kDegree; });
   }
   [[nodiscard]] bool predicts() const { return flip_rate > 0; }
-  [[nodiscard]] double rate_at(double time) const { return time > 0 ? rate * std::min(1.0, time / ramp_time) : 0; }
+  [[nodiscard]] double rate_at(double time) const {
+    return time > 0 ? rate * std::min(1.0, time / ramp_time) : 0;
+  }
   /// The greatest curvature of the potential, where it has one.
   [[nodiscard]] double curvature() const { return rule == RuleName::adatron ? 1 + rate : 1; }
 

@@ -10,11 +10,21 @@
 namespace thermolearn::single_weight {
 
 /// Everything else follows from these.
-enum Exact { kExactAligned, kExactHeat, kExactWork, kExactEntropyChange, kExactInformation, kExactCorrect, kExactError, kExactFlipHeat, kExactCount };
+enum Exact {
+  kExactAligned,
+  kExactHeat,
+  kExactWork,
+  kExactEntropyChange,
+  kExactInformation,
+  kExactCorrect,
+  kExactError,
+  kExactFlipHeat,
+  kExactCount
+};
 
 struct ExactState {
   std::valarray<double> values = std::valarray<double>(kExactCount);  // NaN where the solver did not converge
-  std::vector<double> log_density;                                    // of the stability; see theory/density_table.hpp
+  std::vector<double> log_density;  // of the stability; see theory/density_table.hpp
 };
 
 double hebbian_mean(const Problem& problem, double time);

@@ -54,7 +54,8 @@ struct Physics {
   static constexpr int kSwitchWork = 0;
   static constexpr int kTwicePathRatio = 1;
   static constexpr int kFlipHeat = Rule::kConstantPush ? 1 : 2;
-  static constexpr Sizes kSizes{.moving = 1 + Predicts, .fixed = 2, .sums = kFlipHeat + Predicts, .values = kValueCount};
+  static constexpr Sizes kSizes{
+      .moving = 1 + Predicts, .fixed = 2, .sums = kFlipHeat + Predicts, .values = kValueCount};
 
   /// Beyond this, e^x squared would overflow a float.
   static constexpr double kLargestExponent = 40;
@@ -96,7 +97,8 @@ struct Physics {
   }
 
   template <class Trajectory, class Lane>
-  THERMOLEARN_INLINE static void start(Trajectory& trajectory, const Parameters& parameters, const StartNoise<Lane>& noise) {
+  THERMOLEARN_INLINE static void start(Trajectory& trajectory, const Parameters& parameters,
+                                       const StartNoise<Lane>& noise) {
     trajectory.moving[kStability] = noise.normal[0] * Lane(1 / parameters.kick);
     trajectory.fixed[kFirstStability] = trajectory.moving[kStability];
     trajectory.fixed[kTrueLabel] = fair_sign(noise.uniform[0]);
@@ -105,12 +107,14 @@ struct Physics {
 
   /// One Euler-Maruyama step, after the switch of the drive that does the work.
   template <class Trajectory, class Real, class Lane>
-  THERMOLEARN_INLINE static void step(Trajectory& trajectory, const Constants<Real>& constants, const Control<Real>& control, const StepNoise<Lane>& noise) {
+  THERMOLEARN_INLINE static void step(Trajectory& trajectory, const Constants<Real>& constants,
+                                      const Control<Real>& control, const StepNoise<Lane>& noise) {
     Lane& y = trajectory.moving[kStability];
     const Lane z = noise.normal[0];
     const Lane drive(control.drive);
     const Lane decay(constants.decay);
-    trajectory.sums[kSwitchWork] = fma(Lane(control.change), Rule::potential(y), trajectory.sums[kSwitchWork]);
+    trajectory.sums[kSwitchWork] =
+        fma(Lane(control.change), Rule::potential(y), trajectory.sums[kSwitchWork]);
 
     // The whole increment is formed first: a float cannot hold 1 - k dt.
     const Lane increment = fma(-decay, y, Rule::push(drive, y) + z);
@@ -118,13 +122,16 @@ struct Physics {
     if constexpr (!Rule::kConstantPush) {
       // ln P(y' | y) / P(y | y') = (reverse_noise^2 - z^2) / 2
       const Lane reverse_noise = fma(-decay, y, Rule::push(drive, y) + increment);
-      trajectory.sums[kTwicePathRatio] = fma(reverse_noise - z, reverse_noise + z, trajectory.sums[kTwicePathRatio]);
+      trajectory.sums[kTwicePathRatio] =
+          fma(reverse_noise - z, reverse_noise + z, trajectory.sums[kTwicePathRatio]);
     }
     if constexpr (Predicts) flip_prediction(trajectory, constants, noise.uniform[0]);
   }
 
   template <class Lane, int... Counts>
-  THERMOLEARN_INLINE static Array<Lane, kValueCount> observe(const TrajectoryState<Lane, Counts...>& trajectory, const Parameters& parameters, double step, const Record& density) {
+  THERMOLEARN_INLINE static Array<Lane, kValueCount> observe(
+      const TrajectoryState<Lane, Counts...>& trajectory, const Parameters& parameters, double step,
+      const Record& density) {
     const Lane y = trajectory.moving[kStability];
     const Lane aligned = y * Lane(parameters.kick);
     const Lane first_aligned = trajectory.fixed[kFirstStability] * Lane(parameters.kick);
@@ -172,7 +179,8 @@ struct Physics {
   }
 
   template <class Trajectory, class Lane>
-  THERMOLEARN_INLINE static Lane path_ratio(const Trajectory& trajectory, const Parameters& parameters, Lane heat) {
+  THERMOLEARN_INLINE static Lane path_ratio(const Trajectory& trajectory, const Parameters& parameters,
+                                            Lane heat) {
     if constexpr (Rule::kConstantPush) {
       return heat * Lane(1 - parameters.decay / 2);
     } else {
@@ -182,12 +190,14 @@ struct Physics {
 
   /// The two-state process, solved exactly over a step at the weight's new value.
   template <class Trajectory, class Real, class Lane>
-  THERMOLEARN_INLINE static void flip_prediction(Trajectory& trajectory, const Constants<Real>& constants, Lane uniform) {
+  THERMOLEARN_INLINE static void flip_prediction(Trajectory& trajectory, const Constants<Real>& constants,
+                                                 Lane uniform) {
     Lane& prediction = trajectory.moving[kPrediction];
     const Lane binding = Lane(constants.half_gain) * trajectory.moving[kStability] * prediction;
     // Most steps flip nothing: the probability is below flips / e^binding, and e^x >= (1 + x/4)^4.
     const Lane root = clamp(fma(binding, Lane(0.25), Lane(0.999)), Lane(0), Lane(10));
-    if (!any_below(uniform * (root * root) * (root * root), Lane(constants.flips))) [[likely]] return;
+    if (!any_below(uniform * (root * root) * (root * root), Lane(constants.flips))) [[likely]]
+      return;
 
     const Lane back = exp(clamp(binding, Lane(-kLargestExponent), Lane(kLargestExponent)));
     const Lane away = Lane(1) / back;

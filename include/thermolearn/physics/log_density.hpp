@@ -7,10 +7,10 @@ namespace thermolearn {
 
 /// A Gaussian, or a table of ln p at evenly spaced points that follows this header in memory.
 struct LogDensity {
-  double origin = 0;           // the mean, or the first point of the table
-  double inverse_scale = 1;    // of the standard deviation, or of the table's spacing
+  double origin = 0;                           // the mean, or the first point of the table
+  double inverse_scale = 1;                    // of the standard deviation, or of the table's spacing
   double log_at_origin = -0.9189385332046728;  // of the Gaussian
-  double table_intervals = 0;  // 0 for the Gaussian
+  double table_intervals = 0;                  // 0 for the Gaussian
 
   /// Interpolates the table linearly, and keeps its end values outside it.
   template <class Lane>

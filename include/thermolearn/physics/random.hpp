@@ -26,15 +26,15 @@ struct Stream {
 /// Trajectories and draws have 48 bits each in the counter.
 inline constexpr std::uint64_t kMaxCounterIndex = std::uint64_t{1} << 48;
 
-/// The trajectory's low word goes where the first round does not multiply, which leaves most of Philox's
-/// first three rounds the same for all lanes or for all steps.
+/// The two words that change go where Philox's first round does not multiply. Every product of its first
+/// three rounds is then the same for all lanes or for all steps.
 THERMOLEARN_INLINE Array<std::uint32_t, 4> philox_counter(const Stream& stream, std::uint64_t trajectory,
                                                           std::uint64_t draw) {
   const auto ensemble = static_cast<std::uint32_t>(stream.source.ensemble);
   const auto purpose = static_cast<std::uint32_t>(stream.purpose);
-  return {{static_cast<std::uint32_t>(draw), static_cast<std::uint32_t>(trajectory),
-           ensemble << 31 | purpose << 24 | stream.component,
-           static_cast<std::uint32_t>(draw >> 32 << 16 | trajectory >> 32)}};
+  return {{static_cast<std::uint32_t>(draw >> 32 << 16 | trajectory >> 32),
+           static_cast<std::uint32_t>(trajectory), ensemble << 31 | purpose << 24 | stream.component,
+           static_cast<std::uint32_t>(draw)}};
 }
 
 /// One draw is four words. In single precision a word gives a Box-Muller pair, in double all four do.

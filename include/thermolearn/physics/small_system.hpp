@@ -39,7 +39,8 @@ struct TrajectoryState {
 };
 
 template <class Physics, class Lane>
-using TrajectoryOf = TrajectoryState<Lane, Physics::kSizes.moving, Physics::kSizes.fixed, Physics::kSizes.sums>;
+using TrajectoryOf =
+    TrajectoryState<Lane, Physics::kSizes.moving, Physics::kSizes.fixed, Physics::kSizes.sums>;
 
 /// A model's Physics classes. The host picks one by its position here.
 template <class... Physics>
@@ -68,8 +69,12 @@ class PointView {
 
   [[nodiscard]] THERMOLEARN_INLINE const auto& parameters() const { return *parameters_; }
   [[nodiscard]] THERMOLEARN_INLINE Real* moving(int index) const { return fields_ + stride_ * index; }
-  [[nodiscard]] THERMOLEARN_INLINE Real* fixed(int index) const { return moving(Physics::kSizes.moving + index); }
-  [[nodiscard]] THERMOLEARN_INLINE Real* sums(int index) const { return fixed(Physics::kSizes.fixed + index); }
+  [[nodiscard]] THERMOLEARN_INLINE Real* fixed(int index) const {
+    return moving(Physics::kSizes.moving + index);
+  }
+  [[nodiscard]] THERMOLEARN_INLINE Real* sums(int index) const {
+    return fixed(Physics::kSizes.fixed + index);
+  }
   [[nodiscard]] THERMOLEARN_INLINE double* totals(int index) const { return totals_ + stride_ * index; }
 
  private:
@@ -98,7 +103,8 @@ struct LaneOperations {
   using View = PointView<Physics, Real>;
   using Trajectory = TrajectoryOf<Physics, Lane>;
 
-  THERMOLEARN_INLINE static void start(const View& view, int at, const typename Physics::template StartNoise<Lane>& noise) {
+  THERMOLEARN_INLINE static void start(const View& view, int at,
+                                       const typename Physics::template StartNoise<Lane>& noise) {
     Trajectory trajectory{};
     Physics::start(trajectory, view.parameters(), noise);
     store(view, at, trajectory);
@@ -130,7 +136,8 @@ struct LaneOperations {
   }
 
   /// Writes the model's values to values[value][stride]. It changes no state, so records do not alter paths.
-  THERMOLEARN_INLINE static void observe(const Block& block, int point, int at, std::uint64_t step, const double* record, Real* values) {
+  THERMOLEARN_INLINE static void observe(const Block& block, int point, int at, std::uint64_t step,
+                                         const double* record, Real* values) {
     const View view(block, point);
     Trajectory trajectory{};
     load(view, at, trajectory);
