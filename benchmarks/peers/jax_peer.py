@@ -54,7 +54,8 @@ def main() -> None:
     # XLA reads these when it first computes, and sizes its thread pool from the affinity.
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[-arguments.threads :])
     os.environ.setdefault("XLA_FLAGS", "--xla_cpu_prefer_vector_width=512")
-    jax.config.update("jax_enable_x64", True)  # for the 64-bit draws; the state stays float32
+    # For the 64-bit draws; the state stays float32.
+    jax.config.update("jax_enable_x64", True)  # type: ignore[no-untyped-call]
     keys = random.split(random.key(3), 3)
     compiled = jax.jit(lambda keys: single_weight(keys, arguments.trajectories, arguments.steps))
 

@@ -67,7 +67,7 @@ int main(int argc, char** argv) {
         advance(w[i], heat[i], second * label[i], radius * std::cos(angle - 0.25f * kTwoPi));
       }
     }
-    for (int i = 0; i < kLanes; ++i) sum += heat[i], squares += double(heat[i]) * heat[i];
+    for (const double one : heat) sum += one, squares += one * one;
   }
   const double seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
   const double count = blocks * kLanes, mean = sum / count, work = count * steps;

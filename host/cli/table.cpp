@@ -59,8 +59,8 @@ Row cells(const Result& result, const std::string& name, std::size_t row) {
   const std::string number = rounded_like(value, error);
   const std::string distance =
       error > 0 && !std::isnan(theory) ? fmt::format("{:+.1f}σ", (value - theory) / error) : "";
-  const Row with_error{fmt::format("{} ± {}", number, rounded_like(error, error)),
-                       rounded_like(theory, error), distance};
+  Row with_error{fmt::format("{} ± {}", number, rounded_like(error, error)), rounded_like(theory, error),
+                 distance};
   switch (result.status(name, row)) {
     case Status::ok: return with_error;
     case Status::doubtful: return {"(doubtful) " + with_error[0], with_error[1], distance};

@@ -83,16 +83,23 @@ std::optional<Value> converted(const Parameter& parameter, const Value& value, c
   return std::nullopt;
 }
 
+std::string remedy(const Parameter& parameter, const Value& value, const Config::Entry& entry) {
+  if (parameter.kind != Kind::numbers && !entry.swept && std::holds_alternative<std::vector<double>>(value)) {
+    return "To try several values, sweep it.";
+  }
+  const bool text_for_number =
+      std::holds_alternative<std::string>(value) && parameter.choices.empty() && parameter.kind != Kind::flag;
+  return fmt::format("{}For example: {} = {}",
+                     text_for_number ? "Numbers take a decimal point and no quotes. " : "", parameter.name,
+                     to_toml(parameter.default_value));
+}
+
 }  // namespace
 
 Value Parameter::checked(const Value& value, const Config::Entry& entry) const {
   if (auto result = converted(*this, value, entry)) return *result;
-  const bool wants_sweep =
-      kind != Kind::numbers && !entry.swept && std::holds_alternative<std::vector<double>>(value);
-  refuse(entry.origin,
-         fmt::format("{} must be {}, not {:.60}. {}", name, what_is_wanted(*this), to_toml(value),
-                     wants_sweep ? "To try several values, sweep it."
-                                 : fmt::format("For example: {} = {}", name, to_toml(default_value))));
+  refuse(entry.origin, fmt::format("{} must be {}, not {:.60}. {}", name, what_is_wanted(*this),
+                                   to_toml(value), remedy(*this, value, entry)));
 }
 
 std::vector<Parameter> common_parameters() {

@@ -20,11 +20,8 @@
 
 inline thread_local uint3 threadIdx;
 inline thread_local uint3 blockIdx;
-inline thread_local dim3 blockDim;
 
 void __syncthreads();
-
-inline float __saturatef(float x) { return std::fmin(1.0F, std::fmax(0.0F, x)); }
 
 template <class T>
 T atomicAdd(T* address, T value) {

@@ -18,7 +18,8 @@ ENGINES = ["netcdf4", "h5netcdf"]
 LAYOUTS = {
     "one point": "",
     "sweep": "--sweep rule=hebbian,adatron --sweep learning_rate=1:3:3 --sweep seed=4,5 --set keep=2",
-    "ragged": "--set relax_time=1 --sweep ramp_time=0,2 --sweep bins=8,16 --set histograms=all --set flip_rate=inf",
+    "ragged": "--set relax_time=1 --sweep ramp_time=0,2 --sweep bins=8,16 "
+    "--set histograms=all --set flip_rate=inf",
 }
 
 
@@ -86,7 +87,8 @@ def test_the_stored_config_reruns_the_file():
 
 
 def test_theory_alone():
-    assert "2.554504" in thermolearn("theory single-weight -o out.h5").stdout
+    heat = 9 * (np.exp(-2) + 1) / 4 - 9 * ((1 - np.exp(-2)) / 2) ** 2 * np.exp(-12) / 2
+    assert f"{heat:.7g}" in thermolearn("theory single-weight -o out.h5").stdout
     ds = xr.load_dataset("out.h5")
     assert {name for name in ds if not name.endswith("_theory")} == {
         "time_reached",

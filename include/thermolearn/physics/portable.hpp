@@ -22,7 +22,7 @@ namespace thermolearn {
 /// A fixed array that device code can use. It may be empty.
 template <class T, int Size>
 struct Array {
-  T items[Size > 0 ? Size : 1];
+  T items[Size == 0 ? 1 : Size];  // NOLINT(bugprone-branch-clone): the branches agree when Size is 1
 
   THERMOLEARN_INLINE constexpr T& operator[](int index) { return items[index]; }
   THERMOLEARN_INLINE constexpr const T& operator[](int index) const { return items[index]; }
