@@ -51,7 +51,7 @@ endforeach()
 configure_file(host/models/all_models.cpp.in all_models.cpp @ONLY)
 
 file(GLOB host_sources CONFIGURE_DEPENDS
-  host/analysis/*.cpp host/config/*.cpp host/io/*.cpp host/models/*/*.cpp host/run/*.cpp host/theory/*.cpp)
+  host/analysis/*.cpp host/config/*.cpp host/io/*.cpp host/models/*.cpp host/models/*/*.cpp host/run/*.cpp host/theory/*.cpp)
 add_library(thermolearn_host OBJECT ${host_sources} ${PROJECT_BINARY_DIR}/all_models.cpp)
 target_link_libraries(thermolearn_host PUBLIC thermolearn_job tomlplusplus::tomlplusplus hdf5::hdf5_hl hdf5::hdf5)
 target_compile_definitions(thermolearn_host PRIVATE THERMOLEARN_VERSION="${PROJECT_VERSION}")

@@ -1,5 +1,6 @@
 // Runs jobs on one GPU, a block of trajectories at a time. Tallies stay on the device until a block ends.
 #include <algorithm>
+#include <bit>
 #include <string>
 #include <utility>
 
@@ -18,9 +19,15 @@ namespace {
 
 constexpr std::uint64_t kBlockTrajectories = THERMOLEARN_GPU_BLOCK;
 
-int padded_to_whole_blocks(std::uint64_t trajectories) {
-  return static_cast<int>((trajectories + kThreadsPerBlock - 1) / kThreadsPerBlock * kThreadsPerBlock);
+constexpr double kBlockBytes = 1e9;
+
+int block_size(const Job& job, const Footprint& footprint) {
+  const auto fitting = static_cast<std::uint64_t>(kBlockBytes / (footprint.bytes() * static_cast<double>(job.points.size())));
+  const std::uint64_t largest = std::min(kBlockTrajectories, std::bit_floor(fitting));
+  return footprint.padded(static_cast<int>(std::clamp<std::uint64_t>(largest, 1, job.trajectories)));
 }
+
+Footprint footprint_of(const Job& job) { return job.kernels.on(Target::cuda, job.precision).footprint(job.workload.weights); }
 
 /// Device memory, kept from job to job because allocating it is slow.
 struct Workspace {
@@ -41,7 +48,9 @@ class JobRunner {
       : job_(job),
         memory_(memory),
         kernels_(job.kernels.on(Target::cuda, job.precision)),
-        schedule_(job),
+        footprint_(footprint_of(job)),
+block_size_(block_size(job, footprint_)),
+schedule_(job),
         tally_(empty_tally(job)) {
     std::vector<double> record_data;
     for (const PointPlan& point : job.points) {
@@ -51,14 +60,14 @@ class JobRunner {
         for (const Binning& binning : record.histograms) cells_ += binning.cells();
       }
     }
-    const int stride = padded_to_whole_blocks(std::min(job.trajectories, kBlockTrajectories));
+    const int stride = block_size_;
     const Sizes sizes = kernels_.sizes;
     memory.parameters.assign(job.all_parameters());
     memory.record_data.assign(record_data);
-    memory.fields.reserve(job.points.size() * sizes.fields() * stride * job.real_bytes());
-    memory.totals.reserve(job.points.size() * sizes.sums * stride);
+    memory.fields.reserve(job.points.size() * stride * footprint_.field_bytes);
+    memory.totals.reserve(job.points.size() * stride * footprint_.totals);
     memory.values.reserve(job.real_bytes() * sizes.values * stride);
-    memory.chunk_sums.reserve(std::size_t{kGroups} * sizes.values * chunks_of(stride));
+    memory.chunk_sums.reserve(std::size_t{kGroups} * job.sum_rows() * chunks_of(stride));
     memory.sums.reserve(job.sum_count());
     memory.counters.assign_zeros(cells_ * kGroups);
     memory.pooled_counters.reserve(cells_);
@@ -66,10 +75,10 @@ class JobRunner {
 
   JobTally run(const Heartbeat& heartbeat) && {
     std::vector<double> sums(job_.sum_count());
-    for (std::uint64_t first = 0; first < job_.trajectories; first += kBlockTrajectories) {
+    for (std::uint64_t first = 0; first < job_.trajectories; first += block_size_) {
       run_block(first, heartbeat);
       memory_.sums.copy_to(sums);
-      if (!add_block_sums(tally_, sums.data())) break;
+      if (!add_block_sums(tally_, first, sums.data())) break;
     }
     if (cells_ > 0) fetch_counts();
     return std::move(tally_);
@@ -84,19 +93,20 @@ class JobRunner {
 
   /// Milliseconds of work on a large GPU, and well under a second on a small one.
   [[nodiscard]] std::uint64_t launch_steps(int stride) const {
-    const std::uint64_t weight_steps = std::uint64_t{1} << (job_.precision == Precision::float32 ? 33 : 29);
-    const std::uint64_t periods = weight_steps / (job_.points.size() * stride * kFlushSteps);
-    return std::clamp<std::uint64_t>(periods, 1, 256) * kFlushSteps;
+    // Few trajectories leave most of the GPU idle, so they count as more.
+    const double budget = job_.precision == Precision::float32 ? 0x1p33 : 0x1p29;
+    const double cost = job_.workload.cost * static_cast<double>(job_.points.size()) * std::max(stride, job_.workload.weights == 1 ? 1 : 128);
+    return std::bit_floor(static_cast<std::uint64_t>(std::clamp(budget / cost, 1.0, 0x1p16)));
   }
 
   void run_block(std::uint64_t first, const Heartbeat& heartbeat) {
-    const auto count = static_cast<int>(std::min(kBlockTrajectories, job_.trajectories - first));
+    const auto count = static_cast<int>(std::min<std::uint64_t>(block_size_, job_.trajectories - first));
     const Block block{job_.noise,
                       first,
-                      padded_to_whole_blocks(count),
+                      footprint_.padded(count),
                       memory_.parameters.at(0),
                       memory_.fields.at(0),
-                      memory_.totals.at(0)};
+                      memory_.totals.at(0), job_.workload.weights};
     const std::uint64_t steps_per_wait = launch_steps(block.stride);
     double queued = 0;
     kernels_.start(block, static_cast<int>(job_.points.size()));
@@ -104,7 +114,7 @@ class JobRunner {
         steps_per_wait,
         [&](int points, std::uint64_t from, std::uint64_t to) {
           kernels_.advance(block, points, from, to);
-          queued += static_cast<double>((to - from) * points * count);
+          queued += static_cast<double>((to - from) * points * count * block.size);
           if (to % steps_per_wait != 0) return;
           check(cudaDeviceSynchronize(), "running kernels");
           heartbeat(std::exchange(queued, 0));
@@ -116,19 +126,21 @@ class JobRunner {
   void record(const Block& block, int count, const RecordEvent& event) {
     const PointPlan& point = job_.points[event.point];
     const Place place = places_[event.number];
-    const Observed observed{memory_.values.at(0), job_.precision, kernels_.sizes.values, block.stride, count};
-    const int sum_count = observed.value_count * kGroups;
-    kernels_.observe(block, event.point, event.step, memory_.record_data.at(place.data),
-                     memory_.values.at(0));
+    const Observed observed{memory_.values.at(0), job_.precision, kernels_.sizes.values, job_.sum_rows(), block.stride, count};
+    const int sum_count = observed.sum_rows * kGroups;
+    const RecordPlan& plan = point.records[event.record];
+    Observation observation{event.step, memory_.record_data.at(place.data), memory_.values.at(0), kernel_histograms(plan, count)};
+    std::vector<Counter*> counters;
+    for (std::size_t cell = place.cell; const Binning& binning : plan.histograms) {
+      counters.push_back(memory_.counters.at(std::exchange(cell, cell + binning.cells()) * kGroups));
+    }
+    std::copy_n(counters.begin(), observation.histograms.count, observation.histograms.counters.items);
+    kernels_.observe(block, event.point, observation);
     sum_chunks(observed, memory_.chunk_sums.at(0));
     add_chunks(memory_.chunk_sums.at(0), chunks_of(count), sum_count,
                memory_.sums.at(event.number * sum_count));
 
-    std::size_t cell = place.cell;
-    for (const Binning& binning : point.records[event.record].histograms) {
-      count_by_group(observed, binning, memory_.counters.at(cell * kGroups));
-      cell += binning.cells();
-    }
+    for (std::size_t i = observation.histograms.count; i < counters.size(); ++i) count_by_group(observed, plan.histograms[i], counters[i]);
 
     if (block.first_trajectory >= point.keep) return;
     const std::size_t kept = std::min<std::size_t>(count, point.keep - block.first_trajectory);
@@ -162,8 +174,10 @@ class JobRunner {
 
   const Job& job_;
   Workspace& memory_;
-  SmallSystemKernels kernels_;
-  Schedule schedule_;
+  KernelTable kernels_;
+  Footprint footprint_;
+int block_size_;
+Schedule schedule_;
   JobTally tally_;
   std::vector<Place> places_;
   std::size_t cells_ = 0;
@@ -175,8 +189,19 @@ class CudaBackend final : public Backend {
 
   [[nodiscard]] std::string name() const override { return "cuda"; }
   [[nodiscard]] std::string device() const override { return device_; }
-  [[nodiscard]] int blocks_in_flight() const override { return 1; }
-  [[nodiscard]] std::uint64_t saturating_ensemble() const override { return kBlockTrajectories; }
+
+  [[nodiscard]] Needs needs(const Job& job, double sum_bytes) const override {
+    std::size_t free = 0;
+    std::size_t total = 0;
+    check(cudaMemGetInfo(&free, &total), "asking about the GPU's memory");
+    const Footprint footprint = footprint_of(job);
+    const double per_trajectory = footprint.bytes() * static_cast<double>(job.points.size()) + static_cast<double>(job.real_bytes() * job.sizes().values);
+    return {sum_bytes, sum_bytes + per_trajectory * block_size(job, footprint), static_cast<double>(free)};
+  }
+
+  [[nodiscard]] std::uint64_t saturating_ensemble(const Job& job) const override {
+    return std::max<std::uint64_t>(1, 4 * kBlockTrajectories / std::max<std::int64_t>(4, job.workload.weights));
+  }
 
   [[nodiscard]] std::vector<JobTally> run(std::span<const Job> jobs, const Heartbeat& heartbeat) override {
     std::vector<JobTally> tallies;

@@ -10,6 +10,18 @@ namespace thermolearn {
 namespace gpu {
 namespace {
 
+template <class Real>
+struct Spare {
+  NoiseSource source;
+  Purpose for_normals;
+  Purpose for_uniforms;
+  std::uint64_t trajectory;
+  std::uint64_t step;
+
+  [[nodiscard]] __device__ Real normal(std::uint32_t index) const { return one_normal<Real>({source, for_normals, index}, trajectory, step); }
+  [[nodiscard]] __device__ Real uniform(std::uint32_t index) const { return one_uniform<Real>({source, for_uniforms, index}, trajectory, step); }
+};
+
 /// One thread's noise for the steps that one draw of normals covers: a burst.
 template <class Real, class Numbers>
 class Burst {
@@ -34,8 +46,9 @@ class Burst {
     }
   }
 
-  [[nodiscard]] __device__ __forceinline__ Numbers at(int step) const {
-    Numbers noise;
+  [[nodiscard]] __device__ __forceinline__ auto at(int step, const Spare<Real>& spare) const {
+NoiseWithSpare<Numbers, Spare<Real>> noise;
+noise.spare = spare;
     THERMOLEARN_UNROLL
     for (int i = 0; i < Numbers::kNormals; ++i) noise.normal[i] = numbers_[i][step];
     THERMOLEARN_UNROLL
@@ -65,15 +78,17 @@ __global__ void __launch_bounds__(kThreadsPerBlock) start_kernel(Block block, in
   const int at = position_in_block();
   const Burst<Real, typename Physics::template StartNoise<Real>> noise(
       block.noise, Purpose::start_normal, Purpose::start_uniform, block.first_trajectory + at, 0);
-  for (int point = 0; point < points; ++point)
-    LaneOperations<Physics, Real>::start({block, point}, at, noise.at(0));
+  const Spare<Real> spare{block.noise, Purpose::start_spare_normal, Purpose::start_spare_uniform, block.first_trajectory + at, 0};
+for (int point = 0; point < points; ++point) {
+SmallSystemOperations<Physics, Real>::start({block, point}, at, noise.at(0, spare));
+}
 }
 
 /// One thread's trajectory at `Points` sweep points, which share its noise.
 template <class Physics, class Real, int Points>
 class FusedTrajectories {
  public:
-  using Operations = LaneOperations<Physics, Real>;
+  using Operations = SmallSystemOperations<Physics, Real>;
   using Controls = typename Physics::template Control<Real>[Points][kFlushSteps];
 
   __device__ __forceinline__ FusedTrajectories(const Block& block, int first_point)
@@ -102,7 +117,7 @@ class FusedTrajectories {
       for (; burst < to / kSteps; ++burst) {
         const StepBurst noise = draw(period, burst);
         THERMOLEARN_UNROLL
-        for (int i = 0; i < kSteps; ++i) step(controls, burst * kSteps + i, noise.at(i));
+        for (int i = 0; i < kSteps; ++i) step(controls, period, burst * kSteps + i, noise, i);
       }
       from = burst * kSteps;
     }
@@ -126,7 +141,8 @@ class FusedTrajectories {
             period * (kFlushSteps / StepBurst::kSteps) | static_cast<std::uint32_t>(burst)};
   }
 
-  __device__ __forceinline__ void step(const Controls& controls, int index, const StepNoise& noise) {
+  __device__ __forceinline__ void step(const Controls& controls, std::uint64_t period, int index, const StepBurst& burst, int in_burst) {
+const auto noise = burst.at(in_burst, {block_.noise, Purpose::step_spare_normal, Purpose::step_spare_uniform, block_.first_trajectory + at_, period * kFlushSteps + index});
     THERMOLEARN_UNROLL
     for (int point = 0; point < Points; ++point)
       Physics::step(trajectories_[point], constants_[point], controls[point][index], noise);
@@ -140,7 +156,7 @@ class FusedTrajectories {
     const int stop = to < index + StepBurst::kSteps ? to : index + StepBurst::kSteps;
 #pragma unroll 1
     for (; index < stop; ++index, noise.shift()) {
-      if (index >= from) step(controls, index, noise.at(0));
+      if (index >= from) step(controls, period, index, noise, 0);
     }
     return stop;
   }
@@ -179,24 +195,28 @@ __global__ void __launch_bounds__(kThreadsPerBlock, 1)
 
 template <class Physics, class Real>
 __global__ void __launch_bounds__(kThreadsPerBlock)
-    observe_kernel(Block block, int point, std::uint64_t step, const double* record, Real* values) {
-  LaneOperations<Physics, Real>::observe(block, point, position_in_block(), step, record, values);
+    observe_kernel(Block block, int point, Observation observation) {
+  SmallSystemOperations<Physics, Real>::observe(block, point, position_in_block(), observation);
 }
 
 template <class Physics, class Real>
 class Kernels {
  public:
-  static SmallSystemKernels table() { return {Physics::kSizes, start, advance, observe}; }
+  static KernelTable table() { return {Physics::kSizes, kMaxFusedPoints, footprint, start, advance, observe}; }
 
  private:
   /// Fusing pays while the noise costs more than the step; a step that draws uniforms is not such a one.
   static constexpr int kWidestFusion = Physics::template StepNoise<Real>::kUniforms > 0 ? 1 : 8;
 
-  static dim3 grid(const Block& block, int rows = 1) {
+  static Grid grid(const Block& block, int rows = 1) {
     return grid_of(block.stride / kThreadsPerBlock, rows);
   }
 
-  static void start(const Block& block, int points) {
+  static Footprint footprint(std::int64_t /*size*/) {
+return {kThreadsPerBlock, SmallSystemOperations<Physics, Real>::kFieldBytes, Physics::kSizes.sums};
+}
+
+static void start(const Block& block, int points) {
     launch("starting trajectories", start_kernel<Physics, Real>, grid(block), block, points);
   }
 
@@ -215,9 +235,8 @@ class Kernels {
     advance_from<kWidestFusion>(block, 0, points, from, to);
   }
 
-  static void observe(const Block& block, int point, std::uint64_t step, const double* record, void* values) {
-    launch("observing trajectories", observe_kernel<Physics, Real>, grid(block), block, point, step, record,
-           static_cast<Real*>(values));
+  static void observe(const Block& block, int point, const Observation& observation) {
+    launch("observing trajectories", observe_kernel<Physics, Real>, grid(block), block, point, observation);
   }
 };
 
@@ -225,9 +244,9 @@ class Kernels {
 }  // namespace gpu
 
 template <>
-SmallSystemKernels compiled_kernels<THERMOLEARN_MODEL::Family, Target::cuda>(int variant,
+KernelTable compiled_kernels<THERMOLEARN_MODEL::SmallSystems, Target::cuda>(int variant,
                                                                              Precision precision) {
-  return pick_kernels<gpu::Kernels>(THERMOLEARN_MODEL::Family{}, variant, precision);
+  return pick_kernels<gpu::Kernels, THERMOLEARN_MODEL::SmallSystems>(THERMOLEARN_MODEL::SmallSystems{}, variant, precision);
 }
 
 }  // namespace thermolearn

@@ -10,17 +10,21 @@ __global__ void __launch_bounds__(kThreadsPerBlock) sum_kernel(Observed observed
   __shared__ double by_thread[kThreadsPerBlock];
   const auto thread = static_cast<int>(threadIdx.x);
   const auto chunk = static_cast<int>(blockIdx.x);
-  const auto value = static_cast<int>(blockIdx.y);
+  const auto row = static_cast<int>(blockIdx.y);
+const int value = row % observed.value_count;
   const Real* samples = static_cast<const Real*>(observed.values) + std::int64_t{observed.stride} * value;
   const int end = observed.count < (chunk + 1) * kChunk ? observed.count : (chunk + 1) * kChunk;
 
   double sum = 0;
-  for (int at = chunk * kChunk + thread; at < end; at += kThreadsPerBlock) sum += samples[at];
+  for (int at = chunk * kChunk + thread; at < end; at += kThreadsPerBlock) {
+const double sample = samples[at];
+sum += row == value ? sample : sample * sample;
+}
   by_thread[thread] = sum;
   __syncthreads();
   if (thread >= kGroups) return;
   for (int other = thread + kGroups; other < kThreadsPerBlock; other += kGroups) sum += by_thread[other];
-  chunk_sums[(chunk * observed.value_count + value) * kGroups + thread] = sum;
+  chunk_sums[(chunk * observed.sum_rows + row) * kGroups + thread] = sum;
 }
 
 template <class Real>
@@ -39,7 +43,7 @@ __global__ void __launch_bounds__(kThreadsPerBlock)
 
 void sum_chunks(const Observed& observed, double* chunk_sums) {
   launch("summing values", observed.precision == Precision::float32 ? sum_kernel<float> : sum_kernel<double>,
-         grid_of(chunks_of(observed.count), observed.value_count), observed, chunk_sums);
+         grid_of(chunks_of(observed.count), observed.sum_rows), observed, chunk_sums);
 }
 
 void count_by_group(const Observed& observed, const Binning& binning, Counter* counters) {

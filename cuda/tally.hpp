@@ -9,13 +9,12 @@
 
 namespace thermolearn::gpu {
 
-using Counter = unsigned long long;  // the type that atomicAdd takes
-
 /// What a kernel observed: Real values[value][stride], of which `count` trajectories are real.
 struct Observed {
   const void* values;
   Precision precision;
   int value_count;
+int sum_rows;  // the values, or the values and then their squares
   int stride;
   int count;
 };
@@ -25,7 +24,7 @@ inline constexpr int kChunk = 16384;
 
 inline int chunks_of(int trajectories) { return (trajectories + kChunk - 1) / kChunk; }
 
-/// Writes chunk_sums[chunk][value][group].
+/// Writes chunk_sums[chunk][row][position mod kGroups].
 void sum_chunks(const Observed& observed, double* chunk_sums);
 
 /// Adds to counters[cell][group], whether or not the binning asks for groups: a warp's threads then never

@@ -19,8 +19,9 @@ gtest_discover_tests(unit_tests TEST_FILTER "Long*" PROPERTIES LABELS long TIMEO
 
 if(avx512 IN_LIST THERMOLEARN_SIMD_TARGETS)
   set(cpu ${PROJECT_SOURCE_DIR}/host/cpu)
-  add_simd_objects(unoptimised avx512 ${cpu}/noise.cpp ${cpu}/tally.cpp ${cpu}/small_system.cpp)
-  select_model(unoptimised single_weight)
+  add_simd_objects(unoptimised avx512 ${cpu}/column.cpp ${cpu}/network.cpp ${cpu}/noise.cpp ${cpu}/small_system.cpp
+    ${cpu}/tally.cpp)
+  select_model(unoptimised teacher_student)
   target_compile_options(unoptimised PRIVATE -O0)
   add_test(NAME Simd.SharesNoCodeBetweenInstructionSets
     COMMAND ${CMAKE_COMMAND} -DNM=${CMAKE_NM} "-DOBJECTS=$<TARGET_OBJECTS:unoptimised>"

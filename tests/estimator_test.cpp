@@ -16,7 +16,7 @@ namespace {
 template <class Draw>
 Entropies entropies_of(int samples, std::mt19937_64& generator, Draw draw) {
   LabelledHistogram histogram;
-  histogram.width = kernel_bin_width(1, samples);
+  histogram.width = entropy_binning(0, 1, -7, 7, 1, samples).width;
   std::array<std::map<std::int64_t, std::array<std::uint64_t, kGroups>>, 2> counts;
   for (int i = 0; i < samples; ++i) {
     const auto label = generator() % 2;

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <numeric>
 
+#include "analysis/jackknife.hpp"
+
 namespace thermolearn {
 
 Binning covering(Binning binning, std::span<const double> pilot) {
@@ -30,6 +32,22 @@ Density density_of(std::span<const std::uint64_t> cells, double width) {
     density.values.push_back(share / width);
     // The jackknife over single trajectories, in closed form.
     density.errors.push_back(std::sqrt(share * (1 - share) / (samples - 1)) / width);
+  }
+  return density;
+}
+
+Density density_by_group(std::span<const std::uint64_t> cells, double width, std::uint64_t trajectories) {
+  const std::vector<double> sums(cells.begin(), cells.end());
+  const int last = static_cast<int>(cells.size() / kGroups) - 1;
+  Jackknife all = mean_of(sums, 0, trajectories);
+  for (int cell = 1; cell <= last; ++cell) all = all + mean_of(sums, cell, trajectories);
+
+  Density density;
+  for (int group = 0; group < kGroups; ++group) density.outside += cells[group] + cells[last * kGroups + group];
+  for (int cell = 1; cell < last; ++cell) {
+    const Jackknife share = combine(std::divides<>(), mean_of(sums, cell, trajectories), all);
+    density.values.push_back(share.whole / width);
+    density.errors.push_back(share.error() / width);
   }
   return density;
 }

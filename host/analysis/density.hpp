@@ -22,4 +22,7 @@ struct Density {
 /// `cells` is one label's counts, with the two cells for what lies outside.
 Density density_of(std::span<const std::uint64_t> cells, double width);
 
+/// The same from cells[cell][group], for samples that are not independent within a trajectory.
+Density density_by_group(std::span<const std::uint64_t> cells, double width, std::uint64_t trajectories);
+
 }  // namespace thermolearn

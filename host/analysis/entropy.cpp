@@ -49,7 +49,7 @@ double n_log_n(std::uint64_t count) {
 }
 
 /// The plug-in entropy of cell frequencies, plus Miller and Madow's (occupied cells - 1) / 2 samples.
-Jackknife discrete_entropy(std::initializer_list<const Cells*> parts) {
+Jackknife discrete_entropy(std::initializer_list<const Cells*> parts, int groups) {
   // Slot g leaves out group g, and the last slot leaves out nothing.
   std::array<double, kGroups + 1> sum{};
   std::array<std::uint64_t, kGroups + 1> samples{};
@@ -68,7 +68,7 @@ Jackknife discrete_entropy(std::initializer_list<const Cells*> parts) {
     return std::log(count) + (sum[slot] - 0.5) / count;
   };
   Jackknife result{
-      entropy(kGroups), {}, static_cast<int>(std::min<std::uint64_t>(samples[kGroups], kGroups))};
+      entropy(kGroups), {}, groups};
   for (int group = 0; group < result.groups; ++group) result.without[group] = entropy(group);
   return result;
 }
@@ -84,8 +84,8 @@ Resolution at_resolution(const LabelledHistogram& histogram, std::int64_t factor
   const Cells second = merged(histogram.bins[1], factor);
   const Cells both = pooled(first, second);
   const double log_width = std::log(histogram.width * static_cast<double>(factor));
-  return {discrete_entropy({&both}) + log_width,
-          discrete_entropy({&first, &second}) + (log_width - std::numbers::ln2)};
+  return {discrete_entropy({&both}, histogram.groups) + log_width,
+          discrete_entropy({&first, &second}, histogram.groups) + (log_width - std::numbers::ln2)};
 }
 
 /// Bins of width h add a bias in h^2, which twice the width makes four times as large.
@@ -124,9 +124,24 @@ double bit_information(double probability) {
   return bias * std::atanh(bias) + std::log1p(-bias) / 2 + std::log1p(bias) / 2;
 }
 
-double kernel_bin_width(double scale, std::uint64_t samples) {
+Binning entropy_binning(int value, int label, double low, double high, double scale, double samples) {
   // Finer bins gain nothing once the h^2 bias is removed, and memory would grow with the ensemble.
-  return scale * std::max(1.0 / 16, std::pow(static_cast<double>(samples), -0.25));
+  const double width = std::max(scale * std::max(1.0 / 16, std::pow(samples, -0.25)), (high - low) / (kMostEntropyBins - 2));
+  return {.value = value, .label = label, .bins = static_cast<int>(std::ceil((high - low) / width)) + 1, .low = std::floor(low / width) * width, .width = width, .by_group = true};
+}
+
+LabelledHistogram labelled_histogram(const Binning& binning, std::span<const std::uint64_t> counts, std::uint64_t trajectories) {
+  const std::int64_t first_index = std::llround(binning.low / binning.width) - 1;
+  LabelledHistogram histogram{{}, binning.width, static_cast<int>(std::min<std::uint64_t>(trajectories, kGroups))};
+  for (int label = 0; label < binning.labels(); ++label) {
+    for (int cell = 0; cell < binning.cells_per_label(); ++cell, counts = counts.subspan(kGroups)) {
+      const auto by_group = counts.first<kGroups>();
+      const std::uint64_t total = std::reduce(by_group.begin(), by_group.end());
+      if (cell == 0 || cell > binning.bins) histogram.outside += total;
+      if (total > 0) histogram.bins[label].push_back({first_index + cell, by_group});
+    }
+  }
+  return histogram;
 }
 
 Entropies estimate_entropies(const LabelledHistogram& histogram) {
@@ -139,7 +154,8 @@ Entropies estimate_entropies(const LabelledHistogram& histogram) {
     const Resolution doubled = at_resolution(histogram, 2 * factor);
     const Resolution best = without_binning_bias(at_resolution(histogram, factor), doubled);
     const Resolution rough = without_binning_bias(doubled, at_resolution(histogram, 4 * factor));
-    const double error = best.given_label.error();
+    // With few groups the jackknife's own error is too rough a yardstick.
+const double error = histogram.groups < kGroups ? std::sqrt(0.5 / samples) : best.given_label.error();
     const double drift = std::max(std::abs(best.marginal.whole - rough.marginal.whole),
                                   std::abs(best.given_label.whole - rough.given_label.whole));
     const bool settled = drift <= 2 * error;

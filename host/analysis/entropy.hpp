@@ -13,11 +13,13 @@ namespace thermolearn {
 /// ln 2 - H(p): what a guess that is right, or wrong, with probability p says about a fair bit.
 double bit_information(double probability);
 
-/// The width of the bins that the kernels fill, for a density whose narrowest feature has the given scale.
-/// The estimator merges them as it sees fit.
-double kernel_bin_width(double scale, std::uint64_t samples);
+inline constexpr int kMostEntropyBins = 2048;
 
-/// Counts of a variable by a fair two-valued label. Bin i covers [i, i + 1) times the width.
+/// The fine bins that the kernels fill, by group, for a density on [low, high] whose narrowest feature has the
+/// given scale. Zero is on an edge. The estimator merges them as it sees fit.
+Binning entropy_binning(int value, int label, double low, double high, double scale, double samples);
+
+/// Counts of a variable by a fair two-valued label, or all under the first. Bin i covers [i, i + 1) times the width.
 struct LabelledHistogram {
   struct Bin {
     std::int64_t index;
@@ -25,8 +27,11 @@ struct LabelledHistogram {
   };
   std::array<std::vector<Bin>, 2> bins;  // for each label, in rising order; empty bins may be left out
   double width = 1;
-  std::uint64_t outside = 0;  // samples that no bin holds
+  int groups = kGroups;
+std::uint64_t outside = 0;  // samples that no bin holds
 };
+
+LabelledHistogram labelled_histogram(const Binning& binning, std::span<const std::uint64_t> counts, std::uint64_t trajectories);
 
 struct Entropies {
   Jackknife marginal;     // S(x)

@@ -51,9 +51,18 @@ Jackknife mean_of(std::span<const double> sums, int value, std::uint64_t traject
   return mean;
 }
 
+Estimate mean_with_spread(std::span<const double> sums, int value, std::uint64_t trajectories, double unit) {
+  const Jackknife mean = mean_of(sums, value, trajectories);
+  const double mean_square = mean_of(sums.subspan(sums.size() / 2), value, trajectories).whole;
+  const auto count = static_cast<double>(trajectories);
+  Estimate estimate = (mean * unit).estimate();
+  if (trajectories > 1) estimate.spread = unit * std::sqrt(std::max(0.0, mean_square - mean.whole * mean.whole) * count / (count - 1));
+  return estimate;
+}
+
 Estimate ratio(const Jackknife& numerator, const Jackknife& denominator, double least_error) {
   constexpr double kErrorsToResolve = 5;
-  if (!(denominator.whole > kErrorsToResolve * denominator.error()))
+  if (!(denominator.whole > (denominator.groups > 1 ? kErrorsToResolve * denominator.error() : 0)))
     return {kNaN, kNaN, Status::not_resolved};
   return combine(std::divides<>(), numerator, denominator).estimate(least_error / denominator.whole);
 }

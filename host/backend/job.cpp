@@ -15,11 +15,11 @@ std::vector<double> Job::all_parameters() const {
 std::size_t Job::sum_count() const {
   std::size_t records = 0;
   for (const PointPlan& point : points) records += point.records.size();
-  return records * sizes().values * kGroups;
+  return records * sum_rows() * kGroups;
 }
 
 JobTally empty_tally(const Job& job) {
-  const std::size_t sums = std::size_t{kGroups} * job.sizes().values;
+  const std::size_t sums = std::size_t{kGroups} * job.sum_rows();
   JobTally tally;
   for (const PointPlan& point : job.points) {
     PointTally& records = tally.emplace_back();
@@ -33,17 +33,26 @@ JobTally empty_tally(const Job& job) {
   return tally;
 }
 
-bool add_block_sums(JobTally& tally, const double* sums) {
+bool add_block_sums(JobTally& tally, std::uint64_t first_trajectory, const double* sums) {
   bool finite = true;
   for (PointTally& point : tally) {
     for (RecordTally& record : point) {
-      for (double& sum : record.sums) {
-        sum += *sums++;
-        finite &= std::isfinite(sum);
-      }
+      for (std::size_t row = 0; row < record.sums.size(); row += kGroups) {
+for (std::size_t position = 0; position < kGroups; ++position) {
+finite &= std::isfinite(record.sums[row + (first_trajectory + position) % kGroups] += *sums++);
+}
+}
     }
   }
   return finite;
+}
+
+KernelHistograms kernel_histograms(const RecordPlan& record, int trajectories) {
+KernelHistograms histograms{.trajectories = trajectories};
+for (const Binning& binning : record.histograms) {
+if (binning.value == Binning::kFilledByKernel) histograms.binnings[histograms.count++] = binning;
+}
+return histograms;
 }
 
 void keep_samples(const Job& job, const PointPlan& point, std::size_t kept_index,

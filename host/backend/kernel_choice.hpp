@@ -1,7 +1,7 @@
 // How the host finds a model's compiled kernels without naming the model in any back end.
 #pragma once
 
-#include "thermolearn/physics/small_system.hpp"
+#include "thermolearn/physics/kernel_table.hpp"
 
 namespace thermolearn {
 
@@ -9,22 +9,24 @@ enum class Precision { float32, float64 };
 
 enum class Target { baseline, avx2, avx512, cuda };
 
-/// The build defines this for every model's Family and every target it has, from cpu/small_system.cpp and
-/// cuda/small_system.cu.
+/// The build defines this for every target it has, and for each model's SmallSystems and Networks.
 template <class Family, Target Hardware>
-SmallSystemKernels compiled_kernels(int variant, Precision precision);
+KernelTable compiled_kernels(int variant, Precision precision);
 
 /// Picks from `Kernels<Physics, Real>::table()` for the variants of a family.
-template <template <class, class> class Kernels, class... Physics>
-SmallSystemKernels pick_kernels(Variants<Physics...> /*family*/, int variant, Precision precision) {
-  const SmallSystemKernels in_single[] = {Kernels<Physics, float>::table()...};
-  const SmallSystemKernels in_double[] = {Kernels<Physics, double>::table()...};
-  return precision == Precision::float32 ? in_single[variant] : in_double[variant];
+template <template <class, class> class Kernels, class Family, class... Physics>
+KernelTable pick_kernels(Variants<Physics...> /*family*/, int variant, [[maybe_unused]] Precision precision) {
+  if constexpr (!Family::kDoubleOnly) {
+    const KernelTable in_single[] = {Kernels<Physics, float>::table()...};
+    if (precision == Precision::float32) return in_single[variant];
+  }
+  const KernelTable in_double[] = {Kernels<Physics, double>::table()...};
+  return in_double[variant];
 }
 
 /// A back end asks only for targets that are in the build.
 template <class Family>
-SmallSystemKernels kernels_of(Target target, int variant, Precision precision) {
+KernelTable kernels_of(Target target, int variant, Precision precision) {
 #ifdef THERMOLEARN_WITH_CUDA
   if (target == Target::cuda) return compiled_kernels<Family, Target::cuda>(variant, precision);
 #endif
@@ -36,10 +38,10 @@ SmallSystemKernels kernels_of(Target target, int variant, Precision precision) {
 }
 
 struct KernelChoice {
-  SmallSystemKernels (*family)(Target, int, Precision) = nullptr;
+  KernelTable (*family)(Target, int, Precision) = nullptr;
   int variant = 0;
 
-  [[nodiscard]] SmallSystemKernels on(Target target, Precision precision) const {
+  [[nodiscard]] KernelTable on(Target target, Precision precision) const {
     return family(target, variant, precision);
   }
 };

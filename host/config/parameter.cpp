@@ -102,11 +102,11 @@ Value Parameter::checked(const Value& value, const Config::Entry& entry) const {
                                    to_toml(value), remedy(*this, value, entry)));
 }
 
-std::vector<Parameter> common_parameters() {
+std::vector<Parameter> common_parameters(std::int64_t default_trajectories) {
   return {
       {.name = "trajectories",
        .kind = Kind::count,
-       .default_value = std::int64_t{1'000'000},
+       .default_value = default_trajectories,
        .help = "independent replicas",
        .bounds = {1, static_cast<double>(kMaxCounterIndex)},
        .shapes_paths = false},

@@ -39,7 +39,7 @@ struct Parameter {
 };
 
 /// The keys that every model has.
-std::vector<Parameter> common_parameters();
+std::vector<Parameter> common_parameters(std::int64_t default_trajectories);
 
 /// Default settings as commented TOML.
 std::string commented_defaults(const std::vector<Parameter>& parameters);

@@ -36,11 +36,11 @@ double duration_of(const Settings& settings, double ramp_end) {
 
 }  // namespace
 
-Timeline::Timeline(const Settings& settings, double ramp_end, double natural_dt)
+Timeline::Timeline(const Settings& settings, double ramp_end, const StepRule& rule)
     : duration_(duration_of(settings, ramp_end)),
-      requested_dt_(std::holds_alternative<double>(settings.value("dt"))
+      requested_dt_(rule.physical ? rule.dt : std::holds_alternative<double>(settings.value("dt"))
                         ? settings.number("dt")
-                        : round_number_below(std::min(duration_ / kFewestAutomaticSteps, natural_dt))),
+                        : round_number_below(std::min(duration_ / kFewestAutomaticSteps, rule.dt))),
       listed_times_(settings.has("times") ? &std::get<std::vector<double>>(settings.value("times"))
                                           : nullptr),
       records_(listed_times_ != nullptr ? listed_times_->size() : settings.count("records")) {
@@ -52,7 +52,7 @@ Timeline::Timeline(const Settings& settings, double ramp_end, double natural_dt)
                     "Shorten the run or raise dt.");
   }
   const double nearest = std::max(1.0, std::round(exact_steps));
-  const bool fits = std::abs(exact_steps - nearest) <= kRounding * nearest;
+  const bool fits = rule.physical || std::abs(exact_steps - nearest) <= kRounding * nearest;
   const double steps = fits ? nearest : std::max(1.0, std::ceil(exact_steps));
   steps_ = static_cast<std::uint64_t>(steps);
   dt_ = fits ? requested_dt_ : duration_ / steps;
@@ -72,7 +72,7 @@ double Timeline::time_requested(std::size_t record) const {
 
 std::uint64_t Timeline::step(std::size_t record) const {
   return std::min<std::uint64_t>(
-      steps_, std::llround(time_requested(record) / duration_ * static_cast<double>(steps_)));
+      steps_, std::llround(time_requested(record) / dt_));
 }
 
 double Timeline::time_reached(std::size_t record) const {

@@ -8,10 +8,16 @@
 
 namespace thermolearn {
 
+/// A model's choice of time step.
+struct StepRule {
+double dt;
+bool physical = false;  // part of the model: never rounded or shortened, so the run ends on the nearest step
+};
+
 class Timeline {
  public:
-  /// `ramp_end` is where relax_time starts; `natural_dt` is the model's choice of step. Throws InputError.
-  Timeline(const Settings& settings, double ramp_end, double natural_dt);
+  /// `ramp_end` is where relax_time starts. Throws InputError.
+  Timeline(const Settings& settings, double ramp_end, const StepRule& rule);
 
   [[nodiscard]] double duration() const { return duration_; }
   /// What the user or the model asked for.
@@ -24,6 +30,8 @@ class Timeline {
   /// The whole step nearest to the requested time.
   [[nodiscard]] std::uint64_t step(std::size_t record) const;
   [[nodiscard]] double time_reached(std::size_t record) const;
+  /// The time since the record before, or since the start.
+  [[nodiscard]] double interval_before(std::size_t record) const { return time_reached(record) - (record > 0 ? time_reached(record - 1) : 0); }
   /// Nothing after the last record needs simulating.
   [[nodiscard]] std::uint64_t last_step() const { return step(records_ - 1); }
 

@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 #include <tbb/cache_aligned_allocator.h>
 #include <tbb/enumerable_thread_specific.h>
+#include <tbb/parallel_for.h>
 #include <tbb/parallel_pipeline.h>
 #include <tbb/task_arena.h>
 
@@ -11,6 +12,7 @@
 #include <cmath>
 #include <deque>
 #include <mutex>
+#include <utility>
 
 #include "backend/backend.hpp"
 #include "backend/schedule.hpp"
@@ -21,13 +23,21 @@ namespace cpu {
 namespace {
 
 constexpr std::uint64_t kLargestBlock = 8192;  // its values stay in the second-level cache
-constexpr std::uint64_t kLaunchSteps = 512;
+constexpr std::uint64_t kBlockWeights = 1 << 17;
+constexpr int kBlocksPerThread = 3;  // finished ones wait for their turn to be merged
+constexpr double kLaunchCost = 1 << 26;  // about 10 ms
 
-/// Depends on the ensemble alone, so that sums round the same way for any number of threads. Larger
-/// blocks spend less on merging, and more of them feed more threads, so both grow with the ensemble.
-std::uint64_t block_size(std::uint64_t trajectories) {
-  return std::clamp<std::uint64_t>(std::bit_floor(static_cast<std::uint64_t>(9 * std::sqrt(trajectories))),
-                                   kWidestTile, kLargestBlock);
+/// Depends on the job alone, so that sums round the same way for any number of threads. Larger blocks spend
+/// less on merging, and more of them feed more threads, so both grow with the ensemble.
+std::uint64_t block_size(const Job& job, const Footprint& footprint) {
+  const auto balanced = static_cast<std::uint64_t>(9 * std::sqrt(job.trajectories));
+  const std::uint64_t largest = std::min({kLargestBlock, balanced, job.trajectories / 16, kBlockWeights / job.workload.weights});
+  return std::max<std::uint64_t>(footprint.granularity, std::bit_floor(largest));
+}
+
+/// Isolated, so that a waiting thread does not start another block on the same scratch memory.
+void share_out(int tasks, void (*task)(void*, int), void* context) {
+  tbb::this_task_arena::isolate([=] { tbb::parallel_for(0, tasks, [=](int index) { task(context, index); }, tbb::static_partitioner()); });
 }
 
 TallyRoutines routines_for([[maybe_unused]] Target simd, Precision precision) {
@@ -75,35 +85,38 @@ class JobRunner {
       : job_(job),
         tally_(tally),
         kernels_(job.kernels.on(simd, job.precision)),
+        footprint_(kernels_.footprint(job.workload.weights)),
+        block_size_(block_size(job, footprint_)),
         routines_(routines_for(simd, job.precision)),
         parameters_(job.all_parameters()),
         schedule_(job),
         count_locks_(schedule_.records()) {}
 
+  [[nodiscard]] std::uint64_t trajectories_per_block() const { return block_size_; }
+  [[nodiscard]] std::uint64_t blocks() const { return (job_.trajectories + block_size_ - 1) / block_size_; }
+
   /// Returns the block's sums. Counts are integers and add up in any order, so they go straight to the tally.
-  std::vector<double> run_block(std::uint64_t first, Scratch& scratch, const Heartbeat& heartbeat) {
-    const auto count = static_cast<int>(std::min(block_size(job_.trajectories), job_.trajectories - first));
-    const std::size_t stride = (count + kWidestTile - 1) / kWidestTile * std::size_t{kWidestTile};
-    const Sizes sizes = kernels_.sizes;
-    scratch.fields.resize(job_.points.size() * sizes.fields() * stride * job_.real_bytes());
-    scratch.totals.resize(job_.points.size() * sizes.sums * stride);
-    scratch.values.resize(sizes.values * stride * job_.real_bytes());
+  std::vector<double> run_block(std::uint64_t first, bool threads_to_spare, Scratch& scratch, const Heartbeat& heartbeat) {
+    const auto count = static_cast<int>(std::min(block_size_, job_.trajectories - first));
+    const std::size_t stride = footprint_.padded(count);
+    const std::size_t points = job_.points.size();
+    scratch.fields.resize(points * stride * footprint_.field_bytes);
+    scratch.totals.resize(points * stride * footprint_.totals);
+    scratch.values.resize(kernels_.sizes.values * stride * job_.real_bytes());
     scratch.counters.resize(stride);
-    const Block block{
-        job_.noise,           first, static_cast<int>(stride), parameters_.data(), scratch.fields.data(),
-        scratch.totals.data()};
+    const Block block{job_.noise, first, static_cast<int>(stride), parameters_.data(), scratch.fields.data(),
+                      scratch.totals.data(), job_.workload.weights, threads_to_spare ? share_out : nullptr};
 
     std::vector<double> sums(job_.sum_count());
-    kernels_.start(block, static_cast<int>(job_.points.size()));
+    const double launch_steps = kLaunchCost / (job_.workload.cost * static_cast<double>(points * stride));
+    kernels_.start(block, static_cast<int>(points));
     schedule_.walk(
-        kLaunchSteps,
-        [&](int points, std::uint64_t from, std::uint64_t to) {
-          kernels_.advance(block, points, from, to);
-          heartbeat(static_cast<double>((to - from) * points * count));
+        std::bit_floor(static_cast<std::uint64_t>(std::max(1.0, launch_steps))),
+        [&](int running, std::uint64_t from, std::uint64_t to) {
+          kernels_.advance(block, running, from, to);
+          heartbeat(static_cast<double>((to - from) * running * count * block.size));
         },
-        [&](const RecordEvent& event) {
-          record(block, count, event, scratch, &sums[event.number * sizes.values * kGroups]);
-        });
+        [&](const RecordEvent& event) { record(block, count, event, scratch, &sums[event.number * job_.sum_rows() * kGroups]); });
     return sums;
   }
 
@@ -112,14 +125,22 @@ class JobRunner {
     const PointPlan& point = job_.points[event.point];
     const RecordPlan& plan = point.records[event.record];
     RecordTally& tally = tally_[event.point][event.record];
-    kernels_.observe(block, event.point, event.step, plan.data.data(), scratch.values.data());
-    routines_.sum_by_group(scratch.values.data(), kernels_.sizes.values, block.stride, count, sums);
+    auto add = [&](int histogram, const std::int32_t* counters, int hits) {
+      add_counts({counters, counters + hits}, tally.counts[histogram], count_locks_[event.number], scratch.own_counts);
+    };
+    Observation observation{event.step, plan.data.data(), scratch.values.data(), kernel_histograms(plan, count)};
+    observation.histograms.context = &add;
+    observation.histograms.add = [](void* context, int histogram, const std::int32_t* counters, int hits) {
+      (*static_cast<decltype(add)*>(context))(histogram, counters, hits);
+    };
+    kernels_.observe(block, event.point, observation);
 
-    for (std::size_t histogram = 0; histogram < plan.histograms.size(); ++histogram) {
-      routines_.find_counters(scratch.values.data(), block.stride, plan.histograms[histogram],
-                              scratch.counters.data());
-      add_counts(std::span(scratch.counters).first(count), tally.counts[histogram],
-                 count_locks_[event.number], scratch.own_counts);
+    const int values = kernels_.sizes.values;
+    routines_.sum_by_group(scratch.values.data(), values, block.stride, count, false, sums);
+    if (job_.sums_squares) routines_.sum_by_group(scratch.values.data(), values, block.stride, count, true, sums + values * kGroups);
+    for (int histogram = observation.histograms.count; histogram < std::ssize(plan.histograms); ++histogram) {
+      routines_.find_counters(scratch.values.data(), block.stride, plan.histograms[histogram], scratch.counters.data());
+      add(histogram, scratch.counters.data(), count);
     }
 
     if (block.first_trajectory >= point.keep) return;
@@ -132,7 +153,9 @@ class JobRunner {
 
   const Job& job_;
   JobTally& tally_;
-  SmallSystemKernels kernels_;
+  KernelTable kernels_;
+  Footprint footprint_;
+  std::uint64_t block_size_;
   TallyRoutines routines_;
   std::vector<double> parameters_;
   Schedule schedule_;
@@ -150,17 +173,24 @@ class CpuBackend final : public Backend {
     return fmt::format("{}, {} thread{}", simd, threads_, threads_ == 1 ? "" : "s");
   }
 
-  [[nodiscard]] int blocks_in_flight() const override { return 3 * threads_; }
-  [[nodiscard]] std::uint64_t saturating_ensemble() const override {
-    return kLargestBlock * std::max(8, 2 * threads_);
+  [[nodiscard]] Needs needs(const Job& job, double sum_bytes) const override {
+    const Footprint footprint = job.kernels.on(simd_, job.precision).footprint(job.workload.weights);
+    const auto trajectories = static_cast<double>(threads_ * block_size(job, footprint) * job.points.size());
+    return {kBlocksPerThread * threads_ * sum_bytes + trajectories * footprint.bytes()};
+  }
+
+  [[nodiscard]] std::uint64_t saturating_ensemble(const Job& job) const override {
+    const Footprint footprint = job.kernels.on(simd_, job.precision).footprint(job.workload.weights);
+    return block_size(job, footprint) * (job.workload.weights == 1 ? std::max(8, 2 * threads_) : threads_);
   }
 
   [[nodiscard]] std::vector<JobTally> run(std::span<const Job> jobs, const Heartbeat& heartbeat) override {
     std::vector<JobTally> tallies(jobs.size());
     std::deque<JobRunner> runners;
+std::uint64_t blocks = 0;
     for (std::size_t job = 0; job < jobs.size(); ++job) {
       tallies[job] = empty_tally(jobs[job]);
-      runners.emplace_back(jobs[job], simd_, tallies[job]);
+      blocks += runners.emplace_back(jobs[job], simd_, tallies[job]).blocks();
     }
 
     struct Task {
@@ -177,18 +207,18 @@ class CpuBackend final : public Backend {
         return Task{};
       }
       Task task = next;
-      next.first_trajectory += block_size(jobs[next.job].trajectories);
+      next.first_trajectory += runners[next.job].trajectories_per_block();
       if (next.first_trajectory >= jobs[next.job].trajectories) next = {next.job + 1, 0, {}};
       return task;
     };
     const auto simulate = [&](Task task) {
-      task.sums = runners[task.job].run_block(task.first_trajectory, scratch.local(), heartbeat);
+      task.sums = runners[task.job].run_block(task.first_trajectory, std::cmp_less(blocks, threads_), scratch.local(), heartbeat);
       return task;
     };
     const auto merge = [&](const Task& task) {
-      if (!add_block_sums(tallies[task.job], task.sums.data())) overflowed = true;
+      if (!add_block_sums(tallies[task.job], task.first_trajectory, task.sums.data())) overflowed = true;
     };
-    tbb::parallel_pipeline(blocks_in_flight(),
+    tbb::parallel_pipeline(kBlocksPerThread * static_cast<std::size_t>(threads_),
                            tbb::make_filter<void, Task>(tbb::filter_mode::serial_in_order, hand_out) &
                                tbb::make_filter<Task, Task>(tbb::filter_mode::parallel, simulate) &
                                tbb::make_filter<Task, void>(tbb::filter_mode::serial_in_order, merge));

@@ -7,9 +7,6 @@
 namespace thermolearn::cpu::THERMOLEARN_SIMD {
 namespace {
 
-/// Chains of Philox in flight: as many as the registers hold.
-constexpr int kChains = kRegisterBytes == 64 ? 8 : 4;
-
 /// Calls `use(draw, position, words)` with kChains results at a time. Chain c, lane l is trajectory
 /// position + offset(c, l) of the tile.
 template <class Real, class Offset, class Use>

@@ -6,7 +6,7 @@
 
 #include <sleef.h>
 
-#include "thermolearn/physics/small_system.hpp"
+#include "thermolearn/physics/trajectory.hpp"
 
 #if defined(__x86_64__)
 #include <immintrin.h>
@@ -122,6 +122,8 @@ THERMOLEARN_INLINE V fma(V a, V b, V c) {
 }
 #endif
 
+THERMOLEARN_INLINE Floats acos(Floats x) { return THERMOLEARN_SLEEF_FLOAT(acos, u35)(x); }
+THERMOLEARN_INLINE Doubles acos(Doubles x) { return THERMOLEARN_SLEEF_DOUBLE(acos, u35)(x); }
 THERMOLEARN_INLINE Floats exp(Floats x) { return THERMOLEARN_SLEEF_FLOAT(exp, u10)(x); }
 THERMOLEARN_INLINE Doubles exp(Doubles x) { return THERMOLEARN_SLEEF_DOUBLE(exp, u10)(x); }
 THERMOLEARN_INLINE Floats expm1(Floats x) { return THERMOLEARN_SLEEF_FLOAT(expm1, u10)(x); }
@@ -172,7 +174,8 @@ struct Pack {
   THERMOLEARN_INLINE friend Pack at_most(Pack x, Pack high) { return native::at_most(x.lanes, high.lanes); }
   THERMOLEARN_INLINE friend Pack abs(Pack x) { return at_least(x, -x); }
   THERMOLEARN_INLINE friend Pack sqrt(Pack x) { return native::sqrt(x.lanes); }
-  THERMOLEARN_INLINE friend Pack exp(Pack x) { return native::exp(x.lanes); }
+  THERMOLEARN_INLINE friend Pack acos(Pack x) { return native::acos(x.lanes); }
+THERMOLEARN_INLINE friend Pack exp(Pack x) { return native::exp(x.lanes); }
   THERMOLEARN_INLINE friend Pack expm1(Pack x) { return native::expm1(x.lanes); }
   THERMOLEARN_INLINE friend Pack log(Pack x) { return native::log(x.lanes); }
   THERMOLEARN_INLINE friend Pack fma(Pack a, Pack b, Pack c) {

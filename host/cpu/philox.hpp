@@ -6,6 +6,9 @@
 
 namespace thermolearn::cpu::THERMOLEARN_SIMD {
 
+/// Chains of Philox in flight: as many as the registers hold.
+inline constexpr int kChains = kRegisterBytes == 64 ? 8 : 4;
+
 /// Each word is a scalar for as long as all lanes agree on it.
 template <class X, class Y, class Z, class W>
 struct PhiloxState {

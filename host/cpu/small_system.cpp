@@ -3,11 +3,24 @@
 #include THERMOLEARN_MODEL_HEADER
 
 #include "backend/kernel_choice.hpp"
+#include "cpu/column.hpp"
 #include "cpu/tile.hpp"
 
 namespace thermolearn {
 namespace cpu::THERMOLEARN_SIMD {
 namespace {
+
+template <class Real>
+struct Spare {
+  NoiseSource source;
+  Purpose for_normals;
+  Purpose for_uniforms;
+  std::uint64_t first_trajectory;
+  std::uint64_t step;
+
+  [[nodiscard]] Pack<Real> normal(std::uint32_t index) const { return one_normal<Real>({source, for_normals, index}, first_trajectory, step); }
+  [[nodiscard]] Pack<Real> uniform(std::uint32_t index) const { return one_uniform<Real>({source, for_uniforms, index}, first_trajectory, step); }
+};
 
 /// A tile's noise for the steps between two multiples of kNoiseSteps.
 template <class Real, class Numbers>
@@ -28,8 +41,9 @@ class NoiseBuffer {
   }
 
   /// `row` is the step modulo kNoiseSteps.
-  [[nodiscard]] THERMOLEARN_INLINE Numbers at(int row, int position) const {
-    Numbers noise;
+  [[nodiscard]] THERMOLEARN_INLINE auto at(int row, int position, const Spare<Real>& spare) const {
+NoiseWithSpare<Numbers, Spare<Real>> noise;
+noise.spare = spare;
     THERMOLEARN_UNROLL
     for (int i = 0; i < Numbers::kNormals; ++i)
       noise.normal[i] = Pack<Real>::load(&numbers_[i][row][position]);
@@ -63,11 +77,11 @@ THERMOLEARN_INLINE std::uint64_t next_stop(std::uint64_t from, std::uint64_t per
 template <class Physics, class Real>
 class Kernels {
  public:
-  static SmallSystemKernels table() { return {Physics::kSizes, start, advance, observe}; }
+  static KernelTable table() { return {Physics::kSizes, kMaxFusedPoints, footprint, start, advance, observe}; }
 
  private:
   using Lane = Pack<Real>;
-  using Operations = LaneOperations<Physics, Lane>;
+  using Operations = SmallSystemOperations<Physics, Lane>;
   using View = typename Operations::View;
   using Control = typename Physics::template Control<Real>;
   using StepBuffer = NoiseBuffer<Real, typename Physics::template StepNoise<Lane>>;
@@ -78,14 +92,19 @@ class Kernels {
       (Physics::kSizes.moving + Physics::kSizes.sums) * kTileRegisters <= kRegisters / 2 ? kTileRegisters
                                                                                          : kTileRegisters / 2;
 
-  static void start(const Block& block, int points) {
+  static Footprint footprint(std::int64_t /*size*/) {
+return {kTileLanes<Real> < kGroups ? kGroups : kTileLanes<Real>, Operations::kFieldBytes, Physics::kSizes.sums};
+}
+
+static void start(const Block& block, int points) {
     NoiseBuffer<Real, typename Physics::template StartNoise<Lane>> noise;
     for (int tile = 0; tile < block.stride; tile += kTileLanes<Real>) {
       noise.fill(block, tile, Purpose::start_normal, Purpose::start_uniform, 0, 1);
       for (int point = 0; point < points; ++point) {
         const View view(block, point);
         for (int position = 0; position < kTileLanes<Real>; position += Lane::kLanes) {
-          Operations::start(view, tile + position, noise.at(0, position));
+          const Spare<Real> spare{block.noise, Purpose::start_spare_normal, Purpose::start_spare_uniform, block.first_trajectory + tile + position, 0};
+Operations::start(view, tile + position, noise.at(0, position, spare));
         }
       }
     }
@@ -116,7 +135,7 @@ class Kernels {
       noise.fill(block, tile, Purpose::step_normal, Purpose::step_uniform, first, stop);
       for (int point = 0; point < points; ++point) {
         for (int position = 0; position < kTileLanes<Real>; position += kInterleaved * Lane::kLanes) {
-          take_steps(View(block, point), tile, position, first, stop, &controls[point][first - from], noise);
+          take_steps(block, View(block, point), tile, position, first, stop, &controls[point][first - from], noise);
         }
       }
     }
@@ -133,7 +152,7 @@ class Kernels {
   }
 
   /// Out of line, so that nothing around it competes for its registers.
-  [[gnu::noinline]] static void take_steps(const View& view, int tile, int position, std::uint64_t from,
+  [[gnu::noinline]] static void take_steps(const Block& block, const View& view, int tile, int position, std::uint64_t from,
                                            std::uint64_t to, const Control* controls,
                                            const StepBuffer& noise) {
     const auto constants = Physics::template constants<Real>(view.parameters());
@@ -146,8 +165,8 @@ class Kernels {
     for (int step = 0; step < static_cast<int>(to - from); ++step) {
       THERMOLEARN_UNROLL
       for (int i = 0; i < kInterleaved; ++i) {
-        Physics::step(trajectories[i], constants, controls[step],
-                      noise.at(first_row + step, position + i * Lane::kLanes));
+        const Spare<Real> spare{block.noise, Purpose::step_spare_normal, Purpose::step_spare_uniform, block.first_trajectory + at + i * Lane::kLanes, from + step};
+Physics::step(trajectories[i], constants, controls[step], noise.at(first_row + step, position + i * Lane::kLanes, spare));
       }
     }
 
@@ -155,9 +174,9 @@ class Kernels {
     for (int i = 0; i < kInterleaved; ++i) Operations::store(view, at + i * Lane::kLanes, trajectories[i]);
   }
 
-  static void observe(const Block& block, int point, std::uint64_t step, const double* record, void* values) {
+  static void observe(const Block& block, int point, const Observation& observation) {
     for (int at = 0; at < block.stride; at += Lane::kLanes) {
-      Operations::observe(block, point, at, step, record, static_cast<Real*>(values));
+      Operations::observe(block, point, at, observation);
     }
   }
 };
@@ -166,9 +185,9 @@ class Kernels {
 }  // namespace cpu::THERMOLEARN_SIMD
 
 template <>
-SmallSystemKernels compiled_kernels<THERMOLEARN_MODEL::Family, Target::THERMOLEARN_SIMD>(
+KernelTable compiled_kernels<THERMOLEARN_MODEL::SmallSystems, Target::THERMOLEARN_SIMD>(
     int variant, Precision precision) {
-  return pick_kernels<cpu::THERMOLEARN_SIMD::Kernels>(THERMOLEARN_MODEL::Family{}, variant, precision);
+  return pick_kernels<cpu::THERMOLEARN_SIMD::Kernels, THERMOLEARN_MODEL::SmallSystems>(THERMOLEARN_MODEL::SmallSystems{}, variant, precision);
 }
 
 }  // namespace thermolearn

@@ -8,7 +8,7 @@ namespace {
 
 /// Consecutive trajectories belong to consecutive groups, so lanes add up without any shuffle.
 template <class Real>
-void sum_by_group(const void* values, int value_count, int stride, int count, double* sums) {
+void sum_by_group(const void* values, int value_count, int stride, int count, bool squared, double* sums) {
   const int whole_rounds = count - count % kGroups;
   const auto* samples = static_cast<const Real*>(values);
   for (int value = 0; value < value_count; ++value, samples += stride, sums += kGroups) {
@@ -16,11 +16,15 @@ void sum_by_group(const void* values, int value_count, int stride, int count, do
     for (int first = 0; first < whole_rounds; first += kGroups) {
       THERMOLEARN_UNROLL
       for (int i = 0; i < kGroups / Pack<double>::kLanes; ++i) {
-        running[i] += Pack<double>::load_converted(samples + first + i * Pack<double>::kLanes).lanes;
+        const Doubles sample = Pack<double>::load_converted(samples + first + i * Pack<double>::kLanes).lanes;
+running[i] += squared ? sample * sample : sample;
       }
     }
     __builtin_memcpy(sums, running, sizeof running);
-    for (int last = whole_rounds; last < count; ++last) sums[last - whole_rounds] += samples[last];
+    for (int last = whole_rounds; last < count; ++last) {
+const double sample = samples[last];
+sums[last - whole_rounds] += squared ? sample * sample : sample;
+}
   }
 }
 

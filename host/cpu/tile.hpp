@@ -2,7 +2,6 @@
 #pragma once
 
 #include "cpu/pack.hpp"
-#include "cpu/simd_routines.hpp"
 
 namespace thermolearn::cpu::THERMOLEARN_SIMD {
 
@@ -11,8 +10,6 @@ inline constexpr int kTileRegisters = 8;
 
 template <class Real>
 inline constexpr int kTileLanes = kTileRegisters* Pack<Real>::kLanes;
-
-static_assert(kWidestTile % kTileLanes<float> == 0);
 
 /// Both fill numbers[draw][number of the draw][kTileLanes]. The draws must not cross a multiple of
 /// kNoiseSteps numbers.

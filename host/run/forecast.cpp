@@ -11,14 +11,16 @@ namespace {
 
 constexpr std::size_t kTrials = 6;
 constexpr std::uint64_t kTrialSteps = 2048;
+constexpr double kTrialCost = 2e9;
 constexpr std::size_t kTrialRecords = 64;
 
 /// Shrinks a job's ensemble and its timeline alike, so that steps and records keep their proportion.
 Job trial_of(Job job, const Backend& backend) {
-  job.trajectories = std::min(job.trajectories, backend.saturating_ensemble());
+  job.trajectories = std::min(job.trajectories, backend.saturating_ensemble(job));
   const auto& longest = job.points.front().records;
+const auto affordable = static_cast<std::uint64_t>(kTrialCost / (job.workload.cost * static_cast<double>(job.trajectories)));
   const std::uint64_t steps = std::max<std::uint64_t>(
-      1, std::min(kTrialSteps, longest[std::min(kTrialRecords, longest.size() - 1)].step));
+      1, std::min({kTrialSteps, affordable, longest[std::min(kTrialRecords, longest.size() - 1)].step}));
   const double share =
       static_cast<double>(steps) / static_cast<double>(std::max(steps, job.points.front().steps()));
   for (PointPlan& point : job.points) {
@@ -34,7 +36,7 @@ Job trial_of(Job job, const Backend& backend) {
 double weight_steps_of(const Job& job) {
   double steps = 0;
   for (const PointPlan& point : job.points) steps += static_cast<double>(point.steps());
-  return steps * static_cast<double>(job.trajectories);
+  return steps * static_cast<double>(job.trajectories) * static_cast<double>(job.workload.weights);
 }
 
 double weight_steps_of(const Plan& plan, const Batch& batch) {
@@ -84,7 +86,7 @@ Forecast forecast(const Config& config, const Options& options) {
 Forecast forecast_theory(const Config& config, const Options& options) {
   const Plan plan(config, Task::theory_only);
   const std::size_t points = plan.points().size();
-  const double bytes = require_memory(plan, {}, 0);
+  const double bytes = require_memory(plan, {}, nullptr);
   const std::size_t threads =
       Threads(options).execute([] { return tbb::this_task_arena::max_concurrency(); });
   const std::size_t trials = std::min(kTrials, points);

@@ -65,7 +65,7 @@ BackendChoice choose_backend(const Options& options) {
 
 Admission admit(const Plan& plan, const std::vector<Wave>& waves, const Options& options) {
   auto [backend, why_not] = choose_backend(options);
-  const double bytes = require_memory(plan, waves, backend->blocks_in_flight());
+  const double bytes = require_memory(plan, waves, backend.get());
   if (options.on_note) {
     options.on_note(fmt::format("backend {} ({}){}{}", backend->name(), backend->device(),
                                 why_not.empty() ? "" : ", because ", why_not));

@@ -3,6 +3,7 @@
 
 #include <vector>
 
+#include "backend/backend.hpp"
 #include "run/plan.hpp"
 
 namespace thermolearn {
@@ -18,7 +19,8 @@ std::vector<Wave> waves_of(const Plan& plan);
 /// The pilot ensemble's size.
 std::uint64_t pilot_size(std::uint64_t trajectories);
 
-/// Returns the bytes needed at the peak. Throws InputError if the machine does not have them.
-double require_memory(const Plan& plan, const std::vector<Wave>& waves, int blocks_in_flight);
+/// Returns the host bytes needed at the peak. Throws InputError if the machine or its GPU lacks the memory.
+/// Without waves, it needs no back end.
+double require_memory(const Plan& plan, const std::vector<Wave>& waves, const Backend* backend);
 
 }  // namespace thermolearn

@@ -19,15 +19,15 @@ const Model& find_model(const std::string& name, const std::string& origin) {
 
 std::vector<Parameter> parameters_of(const Model& model) {
   std::vector<Parameter> parameters = model.parameters;
-  std::ranges::move(common_parameters(), std::back_inserter(parameters));
+  std::ranges::move(common_parameters(model.default_trajectories), std::back_inserter(parameters));
   return parameters;
 }
 
 Point::Point(const Model& model, const Settings& point_settings)
     : settings(point_settings),
       system(model.system(settings)),
-      timeline(settings, system->ramp_end(), system->natural_dt()),
-      precision(settings.word("precision") == "single" ? Precision::float32 : Precision::float64),
+      timeline(settings, system->ramp_end(), system->step_rule()),
+      precision(system->precision(settings.word("precision") == "single" ? Precision::float32 : Precision::float64)),
       trajectories(settings.count("trajectories")),
       keep(settings.count("keep")),
       bins(static_cast<int>(settings.count("bins"))),
@@ -55,6 +55,11 @@ Plan::Plan(const Config& config, Task task)
   }
 }
 
+Job Plan::job_for(const std::vector<std::size_t>& batch) const {
+const Point& first = points_[batch.front()];
+return {first.system->kernels(), first.precision, {first.settings.noise_key()}, first.trajectories, std::vector<PointPlan>(batch.size()), first.system->workload(), model_.reports_spreads};
+}
+
 double Plan::weight_steps() const {
   double sum = 0;
   for (const Point& point : points_) sum += point.weight_steps();
@@ -65,6 +70,8 @@ std::string Plan::to_toml() const { return fmt::format("model = \"{}\"\n{}", mod
 
 std::vector<std::string> Plan::notes() const {
   std::vector<std::string> notes;
+const auto noted = std::ranges::find_if(points_, [](const Point& point) { return !point.system->note().empty(); });
+if (noted != points_.end()) notes.push_back(noted->system->note() + noted->settings.where());
   const auto shortened = std::ranges::find_if(points_, [](const Point& point) {
     return std::holds_alternative<double>(point.settings.value("dt")) &&
            point.timeline.dt() != point.timeline.requested_dt();

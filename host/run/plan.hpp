@@ -28,7 +28,7 @@ struct Point {
   bool histograms_at_all_records;
 
   [[nodiscard]] double weight_steps() const {
-    return static_cast<double>(trajectories) * static_cast<double>(timeline.last_step());
+    return static_cast<double>(trajectories) * static_cast<double>(timeline.last_step()) * static_cast<double>(system->workload().weights);
   }
   /// The first record that stores histograms.
   [[nodiscard]] std::size_t first_histogram() const {
@@ -59,7 +59,10 @@ class Plan {
   [[nodiscard]] const Extents& extents() const { return extents_; }
   [[nodiscard]] double weight_steps() const;
 
-  /// The complete config, which reruns this plan.
+  /// The job for points that can share one, with empty plans for them.
+[[nodiscard]] Job job_for(const std::vector<std::size_t>& batch) const;
+
+/// The complete config, which reruns this plan.
   [[nodiscard]] std::string to_toml() const;
   /// What was adjusted: a shortened dt, records that share a step.
   [[nodiscard]] std::vector<std::string> notes() const;

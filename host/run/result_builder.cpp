@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 
 #include "analysis/density.hpp"
@@ -122,15 +123,17 @@ void ResultBuilder::declare_observables() {
       continue;
     reported_.push_back(index);
     const auto& [name, long_name, units, role] = plan_.model().observables[index];
-    if (simulated) declare(name, over_time, kNaN, long_name, units);
-    if (role == Observable::Role::diagnostic) continue;
+    if (simulated && role != Observable::Role::theory_only) declare(name, over_time, kNaN, long_name, units);
+if (role == Observable::Role::diagnostic) continue;
+declare(name + "_theory", over_time, kNaN, long_name + ", theory", units);
+if (role == Observable::Role::theory_only) continue;
 
     names.push_back(name);
     if (role == Observable::Role::headline) headlines.push_back(name);
-    declare(name + "_theory", over_time, kNaN, long_name + ", theory", units);
     if (!simulated) continue;
     declare(name + "_stderr", over_time, kNaN, long_name + ", standard error", units);
-    Variable& status = declare(name + "_status", over_time, static_cast<std::int8_t>(Status::undefined),
+    if (plan_.model().reports_spreads) declare(name + "_spread", over_time, kNaN, long_name + ", standard deviation between replicas", units);
+Variable& status = declare(name + "_status", over_time, static_cast<std::int8_t>(Status::undefined),
                                long_name + ", status", "1");
     std::vector<std::int8_t> flags(std::size(kStatusNames));
     std::iota(flags.begin(), flags.end(), 0);
@@ -144,7 +147,7 @@ void ResultBuilder::declare_observables() {
 void ResultBuilder::declare_samples() {
   const Extents& extents = plan_.extents();
   for (const Sample& sample : plan_.model().samples) {
-    if (extents.keep > 0) {
+    if (extents.keep > 0 && !sample.pooled) {
       add_coordinate("trajectory", indices(extents.keep), "trajectory", "1");
       declare("kept_" + sample.name, {record_dimension_, "trajectory"}, kNaN,
               sample.long_name + ", single trajectories", sample.units);
@@ -193,7 +196,8 @@ void ResultBuilder::add_measurements(std::size_t point, const Experiment& experi
   const std::size_t first = point * plan_.extents().records;
   for (const std::size_t index : reported_) {
     const Observable& observable = plan_.model().observables[index];
-    double* value = data(observable.name) + first;
+    if (observable.role == Observable::Role::theory_only) continue;
+double* value = data(observable.name) + first;
     for (const auto& record : estimates) *value++ = record[index].value;
     if (is_diagnostic(observable)) continue;
     double* error = data(observable.name + "_stderr") + first;
@@ -201,7 +205,13 @@ void ResultBuilder::add_measurements(std::size_t point, const Experiment& experi
     for (const auto& record : estimates) {
       *error++ = record[index].error;
       *status++ = static_cast<std::int8_t>(record[index].status);
-    }
+}
+if (!plan_.model().reports_spreads) continue;
+double* spread = data(observable.name + "_spread") + first;
+for (const auto& record : estimates) {
+const Estimate& estimate = record[index];
+*spread++ = std::isnan(estimate.spread) ? estimate.error * std::sqrt(plan_.points()[point].trajectories) : estimate.spread;
+}
   }
 
   const std::size_t unreported = tally.size() - estimates.size();
@@ -232,7 +242,7 @@ void ResultBuilder::add_histograms(std::size_t point, std::size_t record, const 
     const std::size_t cells = binning.cells_per_label();
     for (int label = 0; label < binning.labels(); ++label) {
       const std::size_t row = slot * binning.labels() + label;
-      const Density density = density_of(counts.subspan(label * cells, cells), binning.width * unit);
+      const Density density = binning.by_group ? density_by_group(counts, binning.width * unit, plan_.points()[point].trajectories) : density_of(counts.subspan(label * cells, cells), binning.width * unit);
       data<std::int64_t>(sample.name + "_outside")[row] = static_cast<std::int64_t>(density.outside);
       std::ranges::copy(density.values, data(sample.name + "_density") + row * extents.bins);
       std::ranges::copy(density.errors, data(sample.name + "_density_stderr") + row * extents.bins);
@@ -248,9 +258,12 @@ void ResultBuilder::add_kept(std::size_t point, std::size_t record, const Record
   const std::size_t first = (point * plan_.extents().records + record) * plan_.extents().keep;
   const double* kept = tally.kept.data();
   for (const Sample& sample : plan_.model().samples) {
+    if (sample.pooled) continue;
     const double unit = source.system->unit(sample.value);
-    std::transform(kept, kept + source.keep, data("kept_" + sample.name) + first,
-                   [unit](double value) { return value * unit; });
+    double* stored = data("kept_" + sample.name) + first;
+    for (std::size_t i = 0; i < source.keep; ++i) {
+      stored[i] = sample.void_if >= 0 && tally.kept[sample.void_if * source.keep + i] != 0 ? kNaN : kept[i] * unit;
+    }
     kept += source.keep;
   }
 }

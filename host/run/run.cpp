@@ -35,7 +35,10 @@ Result run(const Config& config, const Options& options) {
 
 Result theory(const Config& config, const Options& options) {
   const Plan plan(config, Task::theory_only);
-  require_memory(plan, {}, 0);
+  require_memory(plan, {}, nullptr);
+for (const std::string& note : plan.notes()) {
+if (options.on_note) options.on_note(note);
+}
   return Threads(options).execute([&] {
     ProgressMeter meter(options, 0);
     ResultBuilder builder(plan);
@@ -64,7 +67,7 @@ std::string describe(const std::string& model) {
       "# Any key above can be swept, by a list or a range:\n# [sweep]\n# seed = [1, 2, 3]\n"
       "# {} = {{ from = 0.5, to = 4, points = 8 }}   # add log = true for a geometric range\n",
       found.summary, found.name, commented_defaults(found.parameters),
-      commented_defaults(common_parameters()), example.name);
+      commented_defaults(common_parameters(found.default_trajectories)), example.name);
 }
 
 std::string version() { return THERMOLEARN_VERSION; }

@@ -16,12 +16,7 @@ WaveRunner::WaveRunner(const Plan& plan, const Wave& wave, const Heartbeat& hear
   for (const Batch& batch : wave) {
     for (std::size_t position = 0; position < batch.size(); ++position)
       members_.push_back({batch[position], jobs_.size(), position, nullptr});
-    const Point& first = plan.points()[batch.front()];
-    jobs_.push_back({first.system->kernels(),
-                     first.precision,
-                     {first.settings.noise_key()},
-                     first.trajectories,
-                     std::vector<PointPlan>(batch.size())});
+    jobs_.push_back(plan.job_for(batch));
   }
   tbb::parallel_for_each(members_, [&](Member& member) {
     heartbeat_(0);
@@ -29,13 +24,23 @@ WaveRunner::WaveRunner(const Plan& plan, const Wave& wave, const Heartbeat& hear
     member.experiment = point.system->prepare(point.timeline);
     PointPlan& point_plan = jobs_[member.job].points[member.position] = member.experiment->plan();
     point_plan.keep = point.keep;
-    for (const Sample& sample : plan.model().samples) point_plan.kept_values.push_back(sample.value);
+    for (const Sample& sample : plan.model().samples) {
+if (!sample.pooled) point_plan.kept_values.push_back(sample.value);
+for (std::size_t record = point.first_histogram(); sample.pooled && record < point.timeline.records(); ++record) {
+Binning binning = member.experiment->pooled_range(sample.value, record);
+binning.bins = point.bins;
+binning.width /= point.bins;
+binning.by_group = true;
+(point_plan.records.end() - static_cast<std::ptrdiff_t>(point.timeline.records() - record))->histograms.push_back(binning);
+}
+}
   });
 }
 
 void WaveRunner::run_pilot(Backend& backend) {
   std::vector<Sample> binned;
-  std::ranges::copy_if(plan_.model().samples, std::back_inserter(binned), &Sample::histogram);
+  std::ranges::copy_if(plan_.model().samples, std::back_inserter(binned), [](const Sample& sample) { return sample.histogram && !sample.pooled; });
+if (binned.empty()) return;
 
   std::vector<Job> pilots = jobs_;
   for (Job& pilot : pilots) {
@@ -92,8 +97,8 @@ std::vector<JobTally> WaveRunner::run_checked(Backend& backend, const std::vecto
       const auto step = static_cast<double>(jobs[member.job].points[member.position].records[record].step);
       throw RunError(
           fmt::format("a trajectory overflowed {} precision by time {:.6g}{}: steps of dt = {:.6g} are too "
-                      "long for its forces. Lower dt or leave it unset.",
-                      point.settings.word("precision"), step * point.timeline.dt(), point.settings.where(),
+                      "long for its forces. Shorten them, or weaken the learning.",
+                      point.precision == Precision::float32 ? "single" : "double", step * point.timeline.dt(), point.settings.where(),
                       point.timeline.dt()));
     }
   }

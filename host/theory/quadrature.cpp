@@ -1,6 +1,7 @@
 #include "theory/quadrature.hpp"
 
 #include <boost/math/quadrature/gauss_kronrod.hpp>
+#include <boost/math/tools/toms748_solve.hpp>
 #include <cmath>
 #include <numbers>
 
@@ -10,14 +11,22 @@ double gaussian_density(double x, double mean, double variance) {
   return std::exp(-(x - mean) * (x - mean) / (2 * variance)) / std::sqrt(2 * std::numbers::pi * variance);
 }
 
+double normal_cdf(double x) { return std::erfc(-x / std::numbers::sqrt2) / 2; }
+
+static double integral(const std::function<double(double)>& f, double from, double to) {
+  return boost::math::quadrature::gauss_kronrod<double, 51>::integrate(f, from, to, 12, 1e-9);
+}
+
 double gaussian_mean(const std::function<double(double)>& f, double mean) {
   constexpr double kReach = 9;
-  const auto integral = [&](double from, double to) {
-    const auto weighted = [&](double z) { return f(mean + z) * gaussian_density(z, 0, 1); };
-    return boost::math::quadrature::gauss_kronrod<double, 51>::integrate(weighted, from, to, 12, 1e-9);
-  };
+  const auto weighted = [&](double z) { return f(mean + z) * gaussian_density(z, 0, 1); };
   const double split = std::abs(mean) < kReach ? -mean : 0;
-  return integral(-kReach, split) + integral(split, kReach);
+  return integral(weighted, -kReach, split) + integral(weighted, split, kReach);
+}
+
+double root_between(const std::function<double(double)>& f, double low, double high) {
+  boost::uintmax_t iterations = 200;
+  return boost::math::tools::toms748_solve(f, low, high, boost::math::tools::eps_tolerance<double>(), iterations).first;
 }
 
 }  // namespace thermolearn

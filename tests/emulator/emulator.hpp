@@ -23,6 +23,10 @@ inline thread_local uint3 blockIdx;
 
 void __syncthreads();
 
+/// Every thread of the block must take part.
+double __shfl_xor_sync(unsigned mask, double value, int lane_mask);
+inline float __shfl_xor_sync(unsigned mask, float value, int lane_mask) { return static_cast<float>(__shfl_xor_sync(mask, double{value}, lane_mask)); }
+
 template <class T>
 T atomicAdd(T* address, T value) {
   return std::atomic_ref<T>(*address).fetch_add(value, std::memory_order_relaxed);
@@ -42,16 +46,24 @@ enum class Order { forward, reverse, shuffled };
 void set_order(Order order);
 /// Makes cudaMalloc fail above this many bytes.
 void set_largest_allocation(std::size_t bytes);
-void run_grid(dim3 blocks, int threads, const std::function<void()>& thread_body);
+/// A small GPU, so that small tests reach every way of placing a network.
+inline constexpr int kMultiprocessors = 6;
+inline constexpr int kSharedBytes = 100'000;
+inline thread_local std::byte* dynamic_shared = nullptr;
+
+cudaError_t run_grid(dim3 blocks, int threads, std::size_t shared_bytes, bool cooperative, const std::function<void()>& thread_body);
 
 }  // namespace emulator
 
 namespace thermolearn::gpu {
 
 template <class... Parameters, class... Arguments>
-void enqueue(void (*kernel)(Parameters...), dim3 blocks, int threads, Arguments... arguments) {
-  emulator::run_grid(blocks, threads, [&] { kernel(arguments...); });
+cudaError_t enqueue(void (*kernel)(Parameters...), dim3 blocks, int threads, std::size_t shared_bytes, bool cooperative, Arguments... arguments) {
+return emulator::run_grid(blocks, threads, shared_bytes, cooperative, [&] { kernel(arguments...); });
 }
+
+inline void* dynamic_shared() { return emulator::dynamic_shared; }
+void wait_for_grid();
 
 /// The hardware's logarithm may be off by 2^-22 near 1, and so have the wrong sign. This one has.
 inline float approximate_log2(float x) { return std::log2(x) + 0x1p-23F; }

@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numbers>
-#include <numeric>
+
 
 #include "analysis/exponential_average.hpp"
 #include "theory/density_table.hpp"
@@ -18,42 +18,20 @@ namespace {
 
 enum Histogram { kStabilityHistogram, kIftHistogram };
 
-template <class T>
-struct ByObservable {
-  std::vector<T> all;
-  explicit ByObservable(T missing) : all(static_cast<std::size_t>(Reported::count), missing) {}
-  T& operator[](Reported observable) { return all[static_cast<std::size_t>(observable)]; }
-};
-
 Parameters kernel_parameters(const Problem& problem, double dt) {
-  constexpr double kAtOnce = 1e15;  // a finite stand-in for a quench and for instant flips
+  constexpr double kAtOnce = 1e15;  // a finite stand-in for instant flips
   const double kick = std::sqrt(2 * dt);
   return {.decay = dt,
           .kick = kick,
-          .full_drive = problem.rate * dt * std::pow(kick, problem.degree() - 2),
-          .ramp_per_step = std::min(kAtOnce, dt / problem.ramp_time),
+          .drive = problem.in_steps(dt, problem.rate * dt * std::pow(kick, problem.degree() - 2)),
           .gain = problem.gain,
           .flips = std::min(kAtOnce, problem.flip_rate * dt)};
 }
 
 /// The kernels count the stability by label. The weight is the same for one label and mirrored for the other.
-Entropies weight_entropies(const RecordPlan& plan, const RecordTally& tally) {
-  const Binning& binning = plan.histograms[kStabilityHistogram];
-  const std::span<const std::uint64_t> counts = tally.counts[kStabilityHistogram];
-  const std::int64_t first_index = std::llround(binning.low / binning.width) - 1;
-  LabelledHistogram histogram;
-  histogram.width = binning.width;
-  for (int label = 0; label < 2; ++label) {
-    for (int cell = 0; cell < binning.cells_per_label(); ++cell) {
-      const auto by_group =
-          counts.subspan(std::size_t{kGroups} * (label * binning.cells_per_label() + cell)).first<kGroups>();
-      const std::uint64_t total = std::reduce(by_group.begin(), by_group.end());
-      if (cell == 0 || cell > binning.bins) histogram.outside += total;
-      if (total > 0)
-        histogram.bins[label].push_back(
-            {label == 1 ? first_index + cell : -1 - (first_index + cell), by_group});
-    }
-  }
+Entropies weight_entropies(const RecordPlan& plan, const RecordTally& tally, std::uint64_t trajectories) {
+  LabelledHistogram histogram = labelled_histogram(plan.histograms[kStabilityHistogram], tally.counts[kStabilityHistogram], trajectories);
+  for (auto& bin : histogram.bins[0]) bin.index = -1 - bin.index;
   std::ranges::reverse(histogram.bins[0]);
   return estimate_entropies(histogram);
 }
@@ -63,13 +41,13 @@ Entropies weight_entropies(const RecordPlan& plan, const RecordTally& tally) {
 Binning stability_binning(const Problem& problem, const Timeline& timeline, std::uint64_t step,
                           std::uint64_t trajectories) {
   constexpr double kDeviations = 7;  // one sample in 4e11 lies beyond
-  constexpr double kMostBins = 2048;
+  
   const double dt = timeline.dt() / problem.units.time;
   double low = 0;
   double high = 0;
   double scale = 0;
   if (problem.rule == RuleName::hebbian) {
-    const Moments chain = hebbian_chain(problem, dt, static_cast<double>(step));
+    const Moments chain = problem.chain( dt, static_cast<double>(step));
     scale = std::sqrt(chain.variance);
     low = chain.mean - kDeviations * scale;
     high = chain.mean + kDeviations * scale;
@@ -79,13 +57,7 @@ Binning stability_binning(const Problem& problem, const Timeline& timeline, std:
     high = -low + (problem.rule == RuleName::perceptron ? problem.rate * dt : 0);
     scale = 1 / std::sqrt(1 + problem.rate);  // about the relaxed density's 1 / sqrt(Fisher information)
   }
-  const double width = std::max(kernel_bin_width(scale, trajectories), (high - low) / kMostBins);
-  return {.value = kAligned,
-          .label = kLabel,
-          .bins = static_cast<int>(std::ceil((high - low) / width)) + 1,
-          .low = std::floor(low / width) * width,
-          .width = width,
-          .by_group = true};
+  return entropy_binning(kAligned, kLabel, low, high, scale, static_cast<double>(trajectories));
 }
 
 SingleWeightExperiment::SingleWeightExperiment(const Problem& problem, const Timeline& timeline,
@@ -101,17 +73,12 @@ SingleWeightExperiment::SingleWeightExperiment(const Problem& problem, const Tim
   }
 }
 
-double SingleWeightExperiment::interval_before(std::size_t record) const {
-  return timeline_.time_reached(record) - (record > 0 ? timeline_.time_reached(record - 1) : 0);
-}
-
 std::vector<double> SingleWeightExperiment::theory(std::size_t record) const {
   using enum Reported;
-  constexpr double kSmallestCost = 1e-12;  // below it the cost is rounding error
   const auto& exact = exact_[record].values;
   const Units& units = problem_.units;
   const double cost = exact[kExactEntropyChange] + exact[kExactHeat];
-  ByObservable<double> theory(kNaN);
+  ByObservable<Reported, double> theory(kNaN);
   theory[mean_aligned] = exact[kExactAligned] * units.length;
   theory[heat] = exact[kExactHeat] * units.energy;
   theory[work] = exact[kExactWork] * units.energy;
@@ -132,7 +99,7 @@ std::vector<double> SingleWeightExperiment::theory(std::size_t record) const {
   if (problem_.predicts()) {
     const double before = record > 0 ? exact_[record - 1].values[kExactFlipHeat] : 0;
     theory[prediction_heat] = exact[kExactFlipHeat] * units.energy;
-    theory[prediction_heat_rate] = (exact[kExactFlipHeat] - before) * units.energy / interval_before(record);
+    theory[prediction_heat_rate] = (exact[kExactFlipHeat] - before) * units.energy / timeline_.interval_before(record);
   }
   return theory.all;
 }
@@ -162,7 +129,7 @@ PointPlan SingleWeightExperiment::plan() const {
   plan.parameters = as_numbers(kernel_parameters(problem_, dt));
   const auto add_record = [&](std::uint64_t step, std::vector<double> log_density) {
     if (problem_.rule == RuleName::hebbian || step == 0) {
-      const Moments chain = hebbian_chain(problem_, dt, static_cast<double>(step));
+      const Moments chain = problem_.chain( dt, static_cast<double>(step));
       log_density = gaussian_log_density(chain.mean, chain.variance);
     }
     plan.records.push_back(
@@ -181,7 +148,7 @@ std::vector<std::vector<Estimate>> SingleWeightExperiment::estimates(const Point
                                                                      const PointTally& tally) const {
   std::vector<Entropies> entropies(tally.size());
   tbb::parallel_for(std::size_t{0}, tally.size(),
-                    [&](std::size_t i) { entropies[i] = weight_entropies(plan.records[i], tally[i]); });
+                    [&](std::size_t i) { entropies[i] = weight_entropies(plan.records[i], tally[i], trajectories_); });
   std::vector<std::vector<Estimate>> all;
   for (std::size_t i = tally.size() - timeline_.records(); i < tally.size(); ++i) {
     all.push_back(estimate(all.size(), tally[i], tally[i > 0 ? i - 1 : 0], entropies[i], entropies.front()));
@@ -208,7 +175,7 @@ std::vector<Estimate> SingleWeightExperiment::estimate(std::size_t record, const
     return mean(wrong).whole < 2 * one_count ? one_count_of_bits : one_count;
   };
 
-  ByObservable<Estimate> result(Estimate{});
+  ByObservable<Reported, Estimate> result(Estimate{});
   result[mean_aligned] = (mean(kAligned) * units.length).estimate();
   result[heat] = (mean(kHeat) * units.energy).estimate();
   result[work] = (mean(kWork) * units.energy).estimate();
@@ -238,7 +205,7 @@ std::vector<Estimate> SingleWeightExperiment::estimate(std::size_t record, const
   if (problem_.predicts()) {
     const Jackknife recent = mean(kPredictionHeat) - mean_of(before.sums, kPredictionHeat, trajectories_);
     result[prediction_heat] = (mean(kPredictionHeat) * units.energy).estimate();
-    result[prediction_heat_rate] = (recent * (units.energy / interval_before(record))).estimate();
+    result[prediction_heat_rate] = (recent * (units.energy / timeline_.interval_before(record))).estimate();
   }
   return result.all;
 }

@@ -53,8 +53,6 @@ class SingleWeightExperiment final : public Experiment {
   [[nodiscard]] std::vector<Estimate> estimate(std::size_t record, const RecordTally& now,
                                                const RecordTally& before, const Entropies& entropies,
                                                const Entropies& first) const;
-  /// The time since the record before, or since the start.
-  [[nodiscard]] double interval_before(std::size_t record) const;
 
   Problem problem_;
   Timeline timeline_;

@@ -29,7 +29,7 @@ class GridSolution {
         buffer_(size_) {
     for (const double x : diffusion_.nodes()) {
       learning_potential_.push_back(
-          comoving_ ? 0 : with_rule(problem.rule, [x](auto rule) { return decltype(rule)::potential(x); }));
+          comoving_ ? 0 : potential_of(problem.rule, x));
     }
   }
 
@@ -70,7 +70,7 @@ class GridSolution {
 
   static double& work(std::vector<double>& state) { return state[state.size() - 2]; }
   static double& flip_heat(std::vector<double>& state) { return state.back(); }
-  [[nodiscard]] double shift(double time) const { return comoving_ ? hebbian_mean(problem_, time) : 0; }
+  [[nodiscard]] double shift(double time) const { return comoving_ ? problem_.mean(time) : 0; }
 
   [[nodiscard]] double potential(std::size_t node, double rate) const {
     return diffusion_.nodes()[node] * diffusion_.nodes()[node] / 2 + rate * learning_potential_[node];

@@ -1,5 +1,5 @@
 // The declaration of `single-weight`: its keys, its observables and its rules for the time step.
-#include <fmt/format.h>
+
 
 #include <cmath>
 #include <limits>
@@ -13,55 +13,26 @@ namespace {
 
 class SingleWeight final : public System {
  public:
-  explicit SingleWeight(const Settings& settings) : settings_(settings), problem_(settings) {
-    const Units& units = problem_.units;
-    if (!std::isnormal(units.length) || !std::isnormal(units.time) ||
-        !std::isfinite(problem_.rate * problem_.rate + problem_.gain + problem_.ramp_time)) {
-      settings.refuse(
-          std::isfinite(problem_.rate * problem_.rate) ? "temperature" : "learning_rate",
-          "temperature, stiffness, learning_rate and ramp_time differ by more than a double can hold",
-          "Choose units in which they are nearer 1.");
-    }
-  }
+  explicit SingleWeight(const Settings& settings) : settings_(settings), problem_(settings) {}
 
   [[nodiscard]] double ramp_end() const override { return settings_.number("ramp_time"); }
 
   /// Beside relaxation, the time scale that matters is that in which learning moves the weight by its thermal
   /// width. docs/single-weight.md has the measured biases behind the factors.
-  [[nodiscard]] double natural_dt() const override {
+  [[nodiscard]] StepRule step_rule() const override {
     const double fastest_rate =
         problem_.rule == RuleName::hebbian ? std::max(1.0, problem_.rate / 4) : 1 + problem_.rate / 3;
-    return 1e-3 * problem_.units.time / fastest_rate;
+    return {1e-3 * problem_.units.time / fastest_rate};
   }
 
   void check_numerics(const Timeline& timeline, Precision precision) const override {
-    const double limit = 2 * problem_.units.time / problem_.curvature();
-    if (timeline.requested_dt() >= limit) {
-      settings_.refuse(
-          "dt",
-          fmt::format("dt = {} is unstable: it must be below {:.4g}, which is 2 over the greatest curvature",
-                      timeline.requested_dt(), limit),
-          fmt::format("Leave dt unset, or use about {:.1g}.", natural_dt()));
-    }
-    // The spacing of floats at the weight's size must stay well below one step's noise.
-    const double largest_weight = 5 + (problem_.rule == RuleName::hebbian
-                                           ? hebbian_mean(problem_, timeline.duration() / problem_.units.time)
-                                           : 0);
-    const double in_kicks = largest_weight / std::sqrt(2 * timeline.dt() / problem_.units.time);
-    if (in_kicks > (precision == Precision::float32 ? 0x1p17 : 0x1p46)) {
-      settings_.refuse(settings_.given("precision") ? "precision"
-                       : settings_.given("dt")      ? "dt"
-                                                    : "learning_rate",
-                       fmt::format("the weight grows to {:.2g} times the noise of one step, which precision "
-                                   "= \"{}\" cannot resolve",
-                                   in_kicks, settings_.word("precision")),
-                       in_kicks <= 0x1p46 ? "Set precision = \"double\"."
-                                          : "Lower learning_rate, or raise temperature or dt.");
-    }
+    require_stable(settings_, timeline, problem_.units, problem_.curvature(), step_rule().dt);
+    const double mean = problem_.rule == RuleName::hebbian ? problem_.mean(timeline.duration() / problem_.units.time) : 0;
+    require_resolved(settings_, timeline, problem_.units, 5 + mean, precision);
   }
 
   [[nodiscard]] KernelChoice kernels() const override {
-    return {kernels_of<Family>, static_cast<int>(problem_.rule) + (problem_.predicts() ? 3 : 0)};
+    return {kernels_of<SmallSystems>, static_cast<int>(problem_.rule) + (problem_.predicts() ? 3 : 0)};
   }
 
   [[nodiscard]] bool reports(std::size_t observable) const override {
@@ -90,30 +61,7 @@ class SingleWeight final : public System {
 
 std::vector<Parameter> parameters() {
   return {
-      {.name = "rule",
-       .kind = Kind::choice,
-       .default_value = "hebbian",
-       .help = "learning rule",
-       .choices = {"hebbian", "perceptron", "adatron"}},
-      {.name = "learning_rate",
-       .default_value = 3.0,
-       .help = "strength of the learning force after the ramp"},
-      {.name = "ramp_time",
-       .default_value = 2.0,
-       .help = "length of the linear ramp; 0 is a quench",
-       .units = "time"},
-      {.name = "stiffness",
-       .default_value = 1.0,
-       .help = "spring constant of the weight",
-       .bounds = kPositive},
-      {.name = "temperature",
-       .default_value = 1.0,
-       .help = "temperature of the bath",
-       .units = "energy",
-       .bounds = kPositive},
-      {.name = "readout_gain",
-       .default_value = 1.0,
-       .help = "log odds of the readout per stability over temperature"},
+      shared_key("rule"), shared_key("learning_rate", 3.0), shared_key("ramp_time"), shared_key("stiffness"), shared_key("temperature"), shared_key("readout_gain"),
       {.name = "flip_rate",
        .default_value = 0.0,
        .help = "rate of the two-state prediction; 0 leaves it out, inf is instant",
@@ -165,7 +113,7 @@ std::vector<Sample> samples() {
 
 Model declare() {
   const std::string common =
-      "duration = 0.6\ndt = 0.002\nramp_time = 0.3\nrecords = 4\n[sweep]\nrule = ['hebbian', 'perceptron', "
+      "trajectories = 20011\nkeep = 300\nduration = 0.6\ndt = 0.002\nramp_time = 0.3\nrecords = 4\n[sweep]\nrule = ['hebbian', 'perceptron', "
       "'adatron']\n";
   return {
       .name = "single-weight",

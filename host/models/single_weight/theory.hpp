@@ -27,18 +27,8 @@ struct ExactState {
   std::vector<double> log_density;  // of the stability; see theory/density_table.hpp
 };
 
-double hebbian_mean(const Problem& problem, double time);
-
 /// Closed forms and quadrature, without the prediction process.
 ExactState hebbian_state(const Problem& problem, double time);
-
-struct Moments {
-  double mean;
-  double variance;
-};
-
-/// The exact Gaussian that `steps` Euler-Maruyama steps of length dt lead to.
-Moments hebbian_chain(const Problem& problem, double dt, double steps);
 
 /// Any rule, with or without the prediction process, at rising times.
 std::vector<ExactState> solve_fokker_planck(const Problem& problem, std::span<const double> times);

@@ -12,15 +12,14 @@
 
 #include "thermolearn/physics/learning_rules.hpp"
 #include "thermolearn/physics/log_density.hpp"
-#include "thermolearn/physics/small_system.hpp"
+#include "thermolearn/physics/trajectory.hpp"
 
 namespace thermolearn::single_weight {
 
 struct Parameters {
   double decay;          // k dt
   double kick;           // in thermal widths
-  double full_drive;     // at the end of the ramp
-  double ramp_per_step;  // dt / ramp_time
+  Ramp drive;
   double gain;           // the readout's log odds per thermal width
   double flips;          // flip_rate dt
 };
@@ -79,10 +78,6 @@ struct Physics {
     Real change;  // since the last step
   };
 
-  THERMOLEARN_INLINE static double drive_at(const Parameters& parameters, double steps) {
-    return parameters.full_drive * clamp(steps * parameters.ramp_per_step, 0.0, 1.0);
-  }
-
   template <class Real>
   THERMOLEARN_INLINE static Constants<Real> constants(const Parameters& parameters) {
     return {static_cast<Real>(parameters.decay), static_cast<Real>(parameters.gain * parameters.kick / 2),
@@ -92,8 +87,8 @@ struct Physics {
   /// The drive is held at its value in the middle of the step.
   template <class Real>
   THERMOLEARN_INLINE static Control<Real> control(const Parameters& parameters, double step) {
-    const double drive = drive_at(parameters, step + 0.5);
-    return {static_cast<Real>(drive), static_cast<Real>(drive - drive_at(parameters, step - 0.5))};
+    const double drive = parameters.drive.at(step + 0.5);
+    return {static_cast<Real>(drive), static_cast<Real>(drive - parameters.drive.at(step - 0.5))};
   }
 
   template <class Trajectory, class Lane>
@@ -138,7 +133,7 @@ struct Physics {
 
     // Every step's heat is the fall of V at a fixed drive (for a smooth force, the Stratonovich integral).
     // Their sum telescopes, which spares the hot loop both the arithmetic and its rounding errors.
-    const double held_drive = drive_at(parameters, step - 0.5);
+    const double held_drive = parameters.drive.at(step - 0.5);
     const Lane learning_energy = Lane(2) * Rule::potential(y);
     const Lane switch_work = Lane(2) * trajectory.sums[kSwitchWork];
     const Lane spring_energy_change = Lane(0.5) * (aligned - first_aligned) * (aligned + first_aligned);
@@ -155,7 +150,7 @@ struct Physics {
     values[kWeight] = trajectory.fixed[kTrueLabel] * aligned;
     values[kAligned] = aligned;
     values[kHeat] = heat;
-    values[kWork] = fma(Lane(drive_at(parameters, step) - held_drive), learning_energy, switch_work);
+    values[kWork] = fma(Lane(parameters.drive.at(step) - held_drive), learning_energy, switch_work);
     values[kEntropyChange] = select(Lane(step) > Lane(0), log_first - log_marginal, Lane(0));
     values[kEntropyProduction] = heat + (log_first - log_given_label);
     values[kIftExponent] = ift_exponent;
@@ -166,8 +161,7 @@ struct Physics {
       values[kReadoutWrong] = select(trajectory.moving[kPrediction] < Lane(0), Lane(1), Lane(0));
       values[kPredictionHeat] = trajectory.sums[kFlipHeat];
     } else {
-      const Lane log_odds = at_most(Lane(parameters.gain) * aligned, Lane(2 * kLargestExponent));
-      values[kReadoutWrong] = Lane(1) / (Lane(1) + exp(log_odds));
+      values[kReadoutWrong] = readout_error(Lane(parameters.gain) * aligned);
     }
     return values;
   }
@@ -209,7 +203,7 @@ struct Physics {
 };
 
 /// The three rules, then the same with the prediction process.
-struct Family : Variants<Physics<Hebbian, false>, Physics<Perceptron, false>, Physics<AdaTron, false>,
+struct SmallSystems : Variants<Physics<Hebbian, false>, Physics<Perceptron, false>, Physics<AdaTron, false>,
                          Physics<Hebbian, true>, Physics<Perceptron, true>, Physics<AdaTron, true>> {};
 
 }  // namespace thermolearn::single_weight

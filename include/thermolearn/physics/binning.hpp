@@ -12,6 +12,8 @@ inline constexpr int kGroups = 32;
 /// then `bins` cells, then one for what lies above.
 struct Binning {
   static constexpr int kNoLabel = -1;
+  /// In place of a value: a network's kernel fills the histogram itself, by group.
+  static constexpr int kFilledByKernel = -1;
 
   int value = 0;
   int label = kNoLabel;  // a value that is -1 or +1, to split the histogram by

@@ -49,4 +49,34 @@ struct AdaTron {
   }
 };
 
+/// In the order of the `rule` key's choices.
+enum class RuleName { hebbian, perceptron, adatron };
+
+/// The same for a rule chosen at run time, where the choice is cheap beside the rest of a step.
+template <class Lane>
+THERMOLEARN_INLINE Lane push_of(RuleName rule, Lane rate, Lane u) {
+  if (rule == RuleName::hebbian) return Hebbian::push(rate, u);
+  return rule == RuleName::perceptron ? Perceptron::push(rate, u) : AdaTron::push(rate, u);
+}
+
+template <class Lane>
+THERMOLEARN_INLINE Lane potential_of(RuleName rule, Lane u) {
+  if (rule == RuleName::hebbian) return Hebbian::potential(u);
+  return rule == RuleName::perceptron ? Perceptron::potential(u) : AdaTron::potential(u);
+}
+
+/// A learning rate that rises linearly from 0 and then stays.
+struct Ramp {
+  double full;
+  double per_step;  // dt / ramp_time, or a large number for a quench
+
+  [[nodiscard]] THERMOLEARN_INLINE double at(double steps) const { return full * clamp(steps * per_step, 0.0, 1.0); }
+};
+
+/// The probability that a thermal readout is wrong.
+template <class Lane>
+THERMOLEARN_INLINE Lane readout_error(Lane log_odds) {
+  return Lane(1) / (Lane(1) + exp(at_most(log_odds, Lane(80))));
+}
+
 }  // namespace thermolearn

@@ -11,9 +11,13 @@
 // Always inlined: an out-of-line copy built for AVX-512 could be linked into code that runs without it.
 #ifdef __CUDACC__
 #define THERMOLEARN_INLINE __host__ __device__ __forceinline__
+#define THERMOLEARN_DEVICE __device__ __forceinline__
+#define THERMOLEARN_BODY
 #define THERMOLEARN_UNROLL _Pragma("unroll")
 #else
 #define THERMOLEARN_INLINE __attribute__((always_inline)) inline
+#define THERMOLEARN_DEVICE THERMOLEARN_INLINE  // for code that calls into a back end
+#define THERMOLEARN_BODY __attribute__((always_inline))  // for lambdas
 #define THERMOLEARN_UNROLL _Pragma("GCC unroll 16")
 #endif
 
@@ -29,10 +33,12 @@ struct Array {
 };
 
 using std::abs;
+using std::acos;
 using std::exp;
 using std::expm1;
 using std::fma;
 using std::log;
+using std::sqrt;
 
 template <std::floating_point T>
 THERMOLEARN_INLINE T select(bool condition, T if_true, T if_false) {

@@ -1,27 +1,10 @@
-// The contract between a small system's physics and the kernels that run it. docs/architecture.md describes
-// what a Physics class provides; models/single_weight.hpp is the example.
+// A trajectory's own numbers, and how kernels start, load and store them. For a small system they are its whole
+// state; a network also has its weights. docs/architecture.md describes what a Physics class provides.
 #pragma once
 
-#include "thermolearn/physics/portable.hpp"
-#include "thermolearn/physics/random.hpp"
+#include "thermolearn/physics/kernel_table.hpp"
 
 namespace thermolearn {
-
-/// Running sums move into doubles whenever the step count is a multiple of this, wherever launches end.
-inline constexpr int kFlushSteps = 256;
-
-/// The most sweep points that one draw of noise drives.
-inline constexpr int kMaxFusedPoints = 16;
-
-/// How many numbers of each kind a trajectory has.
-struct Sizes {
-  int moving = 0;  // changed by a step
-  int fixed = 0;   // set at the start, and read only by records
-  int sums = 0;    // accumulated along the way
-  int values = 0;  // reported at a record
-
-  [[nodiscard]] THERMOLEARN_INLINE constexpr int fields() const { return moving + fixed + sums; }
-};
 
 template <class Lane, int Normals, int Uniforms>
 struct Noise {
@@ -29,6 +12,13 @@ struct Noise {
   static constexpr int kUniforms = Uniforms;
   Array<Lane, Normals> normal;
   Array<Lane, Uniforms> uniform;
+};
+
+/// A small system's noise, with `spare` for what cannot know in advance how many numbers it needs:
+/// spare.normal(n) and spare.uniform(n) are independent for each n below 2^24.
+template <class Numbers, class Spare>
+struct NoiseWithSpare : Numbers {
+  Spare spare;
 };
 
 template <class Lane, int Moving, int Fixed, int Sums>
@@ -41,21 +31,6 @@ struct TrajectoryState {
 template <class Physics, class Lane>
 using TrajectoryOf =
     TrajectoryState<Lane, Physics::kSizes.moving, Physics::kSizes.fixed, Physics::kSizes.sums>;
-
-/// A model's Physics classes. The host picks one by its position here.
-template <class... Physics>
-struct Variants {};
-
-/// Trajectories in flight, for all the points of a job. The pointers are into the back end's memory, and this
-/// memory is all the state there is between two launches.
-struct Block {
-  NoiseSource noise;
-  std::uint64_t first_trajectory = 0;  // a multiple of the stride's granularity, and of kGroups
-  int stride = 0;                      // trajectories, padded to whole tiles
-  const double* parameters = nullptr;  // a Physics::Parameters for each point
-  void* fields = nullptr;              // Real [point][moving, fixed, sums since the last flush][stride]
-  double* totals = nullptr;            // [point][flushed sums][stride]
-};
 
 /// One point's part of a block.
 template <class Physics, class Real>
@@ -103,10 +78,7 @@ struct LaneOperations {
   using View = PointView<Physics, Real>;
   using Trajectory = TrajectoryOf<Physics, Lane>;
 
-  THERMOLEARN_INLINE static void start(const View& view, int at,
-                                       const typename Physics::template StartNoise<Lane>& noise) {
-    Trajectory trajectory{};
-    Physics::start(trajectory, view.parameters(), noise);
+  THERMOLEARN_INLINE static void store_first(const View& view, int at, const Trajectory& trajectory) {
     store(view, at, trajectory);
     for (int i = 0; i < Physics::kSizes.fixed; ++i) Access::store(view.fixed(i) + at, trajectory.fixed[i]);
     for (int i = 0; i < Physics::kSizes.sums; ++i) Access::clear_total(view.totals(i) + at);
@@ -135,10 +107,8 @@ struct LaneOperations {
     }
   }
 
-  /// Writes the model's values to values[value][stride]. It changes no state, so records do not alter paths.
-  THERMOLEARN_INLINE static void observe(const Block& block, int point, int at, std::uint64_t step,
-                                         const double* record, Real* values) {
-    const View view(block, point);
+  /// Loads what a record needs. Nothing is stored back, so records do not alter paths.
+  THERMOLEARN_INLINE static Trajectory load_whole(const View& view, int at) {
     Trajectory trajectory{};
     load(view, at, trajectory);
     THERMOLEARN_UNROLL
@@ -147,22 +117,32 @@ struct LaneOperations {
     for (int i = 0; i < Physics::kSizes.sums; ++i) {
       trajectory.sums[i] = trajectory.sums[i] + Access::load_total(view.totals(i) + at);
     }
-    const auto observed = Physics::observe(trajectory, view.parameters(), static_cast<double>(step),
-                                           *reinterpret_cast<const typename Physics::Record*>(record));
-    THERMOLEARN_UNROLL
-    for (int i = 0; i < Physics::kSizes.values; ++i) {
-      Access::store(values + std::int64_t{block.stride} * i + at, observed[i]);
-    }
+    return trajectory;
   }
 };
 
-/// One Physics class, compiled for one precision and one kind of hardware.
-struct SmallSystemKernels {
-  Sizes sizes;
-  void (*start)(const Block& block, int points);
-  /// Takes the first `points` points from step `from` to step `to`.
-  void (*advance)(const Block& block, int points, std::uint64_t from, std::uint64_t to);
-  void (*observe)(const Block& block, int point, std::uint64_t step, const double* record, void* values);
+/// The parts of a small system's kernels that do not depend on the hardware.
+template <class Physics, class Lane>
+struct SmallSystemOperations : LaneOperations<Physics, Lane> {
+  using Base = LaneOperations<Physics, Lane>;
+
+  static constexpr std::int64_t kFieldBytes = Physics::kSizes.fields() * sizeof(typename Base::Real);
+
+  template <class Numbers>
+THERMOLEARN_DEVICE static void start(const typename Base::View& view, int at, const Numbers& noise) {
+    typename Base::Trajectory trajectory{};
+    Physics::start(trajectory, view.parameters(), noise);
+    Base::store_first(view, at, trajectory);
+  }
+
+  THERMOLEARN_INLINE static void observe(const Block& block, int point, int at, const Observation& observation) {
+    const typename Base::View view(block, point);
+    const auto observed = Physics::observe(Base::load_whole(view, at), view.parameters(), static_cast<double>(observation.step),
+                                           *reinterpret_cast<const typename Physics::Record*>(observation.record));
+    auto* values = static_cast<typename Base::Real*>(observation.values) + at;
+    THERMOLEARN_UNROLL
+    for (int i = 0; i < Physics::kSizes.values; ++i) Base::Access::store(values + std::int64_t{block.stride} * i, observed[i]);
+  }
 };
 
 }  // namespace thermolearn

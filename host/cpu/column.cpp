@@ -1,0 +1,110 @@
+#include "cpu/column.hpp"
+
+#include "cpu/box_muller.hpp"
+#include "cpu/philox.hpp"
+
+namespace thermolearn::cpu::THERMOLEARN_SIMD {
+namespace {
+
+template <class Real>
+constexpr bool kSingle = sizeof(Real) == sizeof(float);
+
+/// One draw for a column. A register of floats takes two chains, for its even and its odd lanes.
+template <class Real, class Draw>
+THERMOLEARN_INLINE void philox_column(const Array<std::uint32_t, 4>& counter, std::uint64_t key, Draw even_draw, Draw odd_draw, Bits<Real>* words) {
+  using Start = PhiloxState<std::uint64_t, WideWords, std::uint64_t, Draw>;
+  WideWords lanes{};
+  THERMOLEARN_UNROLL
+  for (int lane = 0; lane < Pack<double>::kLanes; ++lane) lanes[lane] = kSingle<Real> ? 2 * lane : lane;
+  lanes += counter[1];
+  const auto even = philox(Start{counter[0], lanes, counter[2], even_draw}, key);
+  if constexpr (kSingle<Real>) {
+    const auto odd = philox(Start{counter[0], lanes + 1, counter[2], odd_draw}, key);
+    words[0] = interleave(even.x, odd.x);
+    words[1] = interleave(even.y, odd.y);
+    words[2] = interleave(even.z, odd.z);
+    words[3] = interleave(even.w, odd.w);
+  } else {
+    words[0] = even.x;
+    words[1] = even.y;
+    words[2] = even.z;
+    words[3] = even.w;
+  }
+}
+
+/// Fills words[draw][4].
+template <class Real>
+[[gnu::noinline]] void fill_words(const Stream& stream, std::uint64_t first_lane, std::uint64_t first_draw, int draws, Bits<Real>* __restrict words) {
+  constexpr int kDrawsInFlight = kSingle<Real> ? kChains / 2 : kChains;
+  const auto counter = philox_counter(stream, first_lane, first_draw);
+  const std::uint64_t key = stream.source.key;
+  for (int first = 0; first < draws; first += kDrawsInFlight) {
+    THERMOLEARN_UNROLL
+    for (int i = 0; i < kDrawsInFlight; ++i, words += 4) {
+      const std::uint64_t draw = std::uint64_t{counter[3]} + first + i;
+      philox_column<Real>(counter, key, draw, draw, words);
+    }
+  }
+}
+
+THERMOLEARN_INLINE NormalPair<float> first_pair(const Words* words) { return box_muller(words[0]); }
+THERMOLEARN_INLINE NormalPair<double> first_pair(const WideWords* words) { return box_muller(uniform(words[0], words[1]), uniform(words[2], words[3])); }
+
+}  // namespace
+
+template <class Real>
+void fill_column(const Stream& stream, std::uint64_t first_lane, std::uint64_t first_octet, int octets, Pack<Real>* __restrict numbers) {
+  constexpr int kDrawsPerOctet = kOctet / kNormalsPerDraw<Real>;
+  constexpr int kWordsPerPair = kSingle<Real> ? 1 : 4;
+  constexpr int kOctetsAtOnce = kSingle<Real> ? kColumnOctets : kOctetGroup;
+  constexpr int kPairsInFlight = 8;
+  for (int done = 0; done < octets; done += kOctetsAtOnce) {
+    const int now = octets - done < kOctetsAtOnce ? octets - done : kOctetsAtOnce;
+    Bits<Real> words[kOctetsAtOnce * kDrawsPerOctet * 4];
+    fill_words<Real>(stream, first_lane, (first_octet + done) * kDrawsPerOctet, now * kDrawsPerOctet, words);
+    for (int first = 0; first < now * kOctet / 2; first += kPairsInFlight) {
+      THERMOLEARN_UNROLL
+      for (int i = 0; i < kPairsInFlight; ++i, numbers += 2) {
+        const NormalPair<Real> pair = first_pair(&words[(first + i) * kWordsPerPair]);
+        numbers[0] = pair.first;
+        numbers[1] = pair.second;
+      }
+    }
+  }
+}
+
+template <class Real>
+void draw_words(const Stream& stream, std::uint64_t first_lane, std::uint64_t draw, Bits<Real> offsets, Bits<Real>* words) {
+  const auto counter = philox_counter(stream, first_lane, draw);
+  const auto draws = bits_as<WideWords>(offsets + counter[3]);
+  philox_column<Real>(counter, stream.source.key, draws, high_half(draws), words);
+}
+
+template <class Real>
+Pack<Real> one_normal(const Stream& stream, std::uint64_t first_lane, std::uint64_t draw) {
+  Bits<Real> words[4];
+  draw_words<Real>(stream, first_lane, draw, Bits<Real>{}, words);
+  return first_pair(words).first;
+}
+
+template <class Real>
+Pack<Real> one_uniform(const Stream& stream, std::uint64_t first_lane, std::uint64_t draw) {
+  Bits<Real> words[4];
+  draw_words<Real>(stream, first_lane, draw, Bits<Real>{}, words);
+  if constexpr (kSingle<Real>) {
+    return uniform(words[0]);
+  } else {
+    return uniform(words[0], words[1]);
+  }
+}
+
+template void fill_column(const Stream&, std::uint64_t, std::uint64_t, int, Pack<float>*);
+template void fill_column(const Stream&, std::uint64_t, std::uint64_t, int, Pack<double>*);
+template void draw_words<float>(const Stream&, std::uint64_t, std::uint64_t, Words, Words*);
+template void draw_words<double>(const Stream&, std::uint64_t, std::uint64_t, WideWords, WideWords*);
+template Pack<float> one_normal(const Stream&, std::uint64_t, std::uint64_t);
+template Pack<double> one_normal(const Stream&, std::uint64_t, std::uint64_t);
+template Pack<float> one_uniform(const Stream&, std::uint64_t, std::uint64_t);
+template Pack<double> one_uniform(const Stream&, std::uint64_t, std::uint64_t);
+
+}  // namespace thermolearn::cpu::THERMOLEARN_SIMD

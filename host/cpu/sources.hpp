@@ -1,0 +1,116 @@
+// Reads the sources of physics/network.hpp for one column of lanes.
+#pragma once
+
+#include "cpu/column.hpp"
+
+namespace thermolearn::cpu::THERMOLEARN_SIMD {
+
+/// The signs of an example that each replica chose for itself.
+template <class Real>
+struct ChosenSigns {
+  std::uint64_t first_byte;
+  Bits<Real> draw_offsets;
+};
+
+/// Keeps what it drew last, which often serves the next step or example too. `open` makes a source's numbers
+/// available from an octet on, and lowers `end` to where they run out.
+template <class Real>
+class SourceCache {
+ public:
+  using Lane = Pack<Real>;
+
+  struct NormalReader {
+    const Lane* numbers;
+    [[nodiscard]] THERMOLEARN_INLINE Lane get(int octet, int place) const { return numbers[octet * kOctet + place]; }
+  };
+
+  struct SignReader {
+    const Bits<Real>* words;
+    int first_byte;
+    [[nodiscard]] THERMOLEARN_INLINE Lane get(int octet, int place) const {
+      constexpr int kSignBit = 8 * sizeof(Real) - 1;
+      const unsigned byte = first_byte + octet;
+      const Bits<Real> eight = words[byte / 4] >> (byte % 4 * kOctet);
+      const auto one = bits_as<Bits<Real>>(Lane(1).lanes);
+      return bits_as<Vector<Real>>((eight << (kSignBit - place) & (Bits<Real>{} + 1) << kSignBit) | one);
+    }
+  };
+
+  struct PresentReader {
+    [[nodiscard]] THERMOLEARN_INLINE Lane get(int /*octet*/, int /*place*/) const { return 1; }
+  };
+
+  void reset(NoiseSource source, std::uint64_t first_lane) {
+    source_ = source;
+    first_lane_ = first_lane;
+    for (Window& window : windows_) window.first = window.end = 0;
+    for (Draw& draw : draws_) draw.number = kNoDraw;
+  }
+
+  THERMOLEARN_INLINE NormalReader open(const Normals& normals, const NetworkLayout& layout, int octet, int& end) {
+    Window& window = windows_[normals.cache];
+    const std::uint64_t wanted = normals.index * layout.octets + octet;
+    if (window.purpose != normals.purpose || wanted < window.first || wanted >= window.end) [[unlikely]] {
+      const std::uint64_t last_wanted = (normals.end * layout.octets + kOctetGroup - 1) / kOctetGroup * kOctetGroup;
+      const std::uint64_t boundary = (wanted / kColumnOctets + 1) * kColumnOctets;
+      window.purpose = normals.purpose;
+      window.first = wanted / kOctetGroup * kOctetGroup;
+      window.end = boundary < last_wanted ? boundary : last_wanted;
+      fill_column({source_, normals.purpose}, first_lane_, window.first, static_cast<int>(window.end - window.first), window.numbers);
+    }
+    shorten(end, octet + static_cast<int>(window.end - wanted));
+    return {window.numbers + (wanted - window.first) * kOctet};
+  }
+
+  THERMOLEARN_INLINE SignReader open(const Signs& signs, const NetworkLayout& layout, int octet, int& end) {
+    Draw& draw = draws_[signs.cache];
+    const std::uint64_t byte = signs.example * layout.sign_bytes() + octet;
+    if (draw.purpose != signs.purpose || draw.number != byte / kOctetsPerSignDraw) {
+      draw.purpose = signs.purpose;
+      draw.number = byte / kOctetsPerSignDraw;
+      draw_words<Real>({source_, signs.purpose}, first_lane_, draw.number, Bits<Real>{}, draw.words);
+    }
+    return read_from(draw, byte, octet, end);
+  }
+
+  THERMOLEARN_INLINE SignReader open(const ChosenSigns<Real>& signs, const NetworkLayout& /*layout*/, int octet, int& end) {
+    Draw& draw = draws_[0];
+    const std::uint64_t byte = signs.first_byte + octet;
+    draw.number = kNoDraw;
+    draw_words<Real>({source_, Purpose::inputs}, first_lane_, byte / kOctetsPerSignDraw, signs.draw_offsets, draw.words);
+    return read_from(draw, byte, octet, end);
+  }
+
+  THERMOLEARN_INLINE PresentReader open(Present /*source*/, const NetworkLayout& /*layout*/, int /*octet*/, int& /*end*/) { return {}; }
+
+ private:
+  static constexpr std::uint64_t kNoDraw = ~std::uint64_t{0};
+
+  struct Window {
+    Lane numbers[kColumnOctets * kOctet];
+    Purpose purpose = Purpose::step_normal;
+    std::uint64_t first;
+    std::uint64_t end;
+  };
+
+  struct Draw {
+    Bits<Real> words[4];
+    Purpose purpose = Purpose::inputs;
+    std::uint64_t number;
+  };
+
+  THERMOLEARN_INLINE static void shorten(int& end, int limit) { end = limit < end ? limit : end; }
+
+  THERMOLEARN_INLINE static SignReader read_from(const Draw& draw, std::uint64_t byte, int octet, int& end) {
+    const auto first_byte = static_cast<int>(byte % kOctetsPerSignDraw);
+    shorten(end, octet + kOctetsPerSignDraw - first_byte);
+    return {draw.words, first_byte};
+  }
+
+  Window windows_[kSourceCaches];
+  Draw draws_[kSourceCaches];
+  NoiseSource source_;
+  std::uint64_t first_lane_;
+};
+
+}  // namespace thermolearn::cpu::THERMOLEARN_SIMD

@@ -1,0 +1,85 @@
+// Batch learning of P fixed examples, in the potential V / N = Q / 2 + rate <U(u)>.
+#pragma once
+
+#include "thermolearn/models/teacher_student/pair.hpp"
+
+namespace thermolearn::teacher_student {
+
+template <bool Gaussian>
+struct Batch {
+  using Parameters = teacher_student::Parameters;
+  using Record = teacher_student::Record;
+  using Both = Pair<Gaussian>;
+
+  static constexpr int kDrive = kSpareField;  // the examples' push on a weight during one step
+  static constexpr int kFirstPotential = kOrderCount;
+  static constexpr int kFields = 3;
+  static constexpr Sizes kSizes{.moving = 0, .fixed = kOrderCount + 1, .sums = 0, .values = kValueCount};
+
+  template <class Real>
+  THERMOLEARN_INLINE static NetworkConstants<Real> constants(const Parameters& parameters) {
+    return NetworkConstants<Real>(parameters);
+  }
+
+  template <class Team, class Replica>
+  THERMOLEARN_DEVICE static void start(Team& team, Replica& replica, const Parameters& parameters) {
+    Both::draw(team, replica, parameters);
+    replica.fixed[kFirstPotential] = learning_potential<false>(team, parameters);
+  }
+
+  template <class Team, class Replica, class Real>
+  THERMOLEARN_DEVICE static void step(Team& team, Replica& /*replica*/, const NetworkConstants<Real>& constants, std::uint64_t step, std::uint64_t end) {
+    using Lane = typename Team::Lane;
+    // The Hebbian push does not depend on the weights, so it is added up once and kept.
+    const bool constant_push = constants.lesson.rule == RuleName::hebbian;
+    if (!constant_push || step == 0) add_pushes(team, constants);
+    const Lane decay(constants.decay);
+    const Lane kept(constant_push ? 1 : 0);
+    const auto move = [=](auto& weight, auto& /*sums*/, Lane z) THERMOLEARN_BODY {
+      weight[kStudent] = weight[kStudent] + fma(-decay, weight[kStudent], weight[kDrive] + z);
+      weight[kDrive] = weight[kDrive] * kept;
+    };
+    team.template sum<0, kWrites<kStudent, kDrive>>(move, Normals{Purpose::step_normal, 0, step, end});
+  }
+
+  template <class Team, class Replica>
+  THERMOLEARN_DEVICE static auto observe(Team& team, const Replica& replica, const Parameters& parameters, double step, const Record& record) {
+    using Lane = typename Team::Lane;
+    Both::count_weights(team, parameters);
+    const Lane fall = replica.fixed[kFirstPotential] - learning_potential<true>(team, parameters);
+    auto values = report(Both::order(team, parameters), replica.fixed, fall, Lane(0), record);
+    values[kWork] = step > 0 ? replica.fixed[kFirstPotential] : Lane(0);
+    return values;
+  }
+
+ private:
+  template <class Team, class Real>
+  THERMOLEARN_DEVICE static void add_pushes(Team& team, const NetworkConstants<Real>& constants) {
+    using Lane = typename Team::Lane;
+    for (std::uint64_t example = 0; example < constants.examples; ++example) {
+      const auto inputs = Both::inputs(example, constants.examples);
+      const auto fields = Both::fields(team, constants, inputs);
+      const Lane label = constants.lesson.label(team, fields[kTeacher], example);
+      const Lane push = constants.lesson.push(label * fields[kStudent]);
+      if (!any_below(Lane(0), push)) continue;
+      const Lane drive = push * label * Lane(constants.drive);
+      team.template sum<0, kWrites<kDrive>>([=](auto& weight, auto& /*sums*/, Lane input) THERMOLEARN_BODY { weight[kDrive] = fma(drive, input, weight[kDrive]); }, inputs);
+    }
+  }
+
+  template <bool Counts, class Team>
+  THERMOLEARN_DEVICE static auto learning_potential(Team& team, const Parameters& parameters) {
+    using Lane = typename Team::Lane;
+    const auto scales = constants<typename LaneAccess<Lane>::Real>(parameters);
+    CarefulSum<Lane> potential;
+    for (std::uint64_t example = 0; example < scales.examples; ++example) {
+      const auto fields = Both::fields(team, scales, Both::inputs(example, scales.examples));
+      const Lane stability = scales.lesson.label(team, fields[kTeacher], example) * fields[kStudent];
+      potential.add(potential_of(scales.lesson.rule, stability));
+      if constexpr (Counts) team.count_once(kOfStabilities, stability);
+    }
+    return potential.sum * Lane(parameters.rate / parameters.examples);
+  }
+};
+
+}  // namespace thermolearn::teacher_student

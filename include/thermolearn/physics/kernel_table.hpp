@@ -1,0 +1,89 @@
+// What passes between a back end and a model's compiled kernels, for every shape of work.
+#pragma once
+
+#include "thermolearn/physics/binning.hpp"
+#include "thermolearn/physics/random.hpp"
+
+namespace thermolearn {
+
+/// Running sums move into doubles whenever the step count is a multiple of this, wherever launches end.
+inline constexpr int kFlushSteps = 256;
+
+/// The most sweep points that one draw of noise drives.
+inline constexpr int kMaxFusedPoints = 16;
+
+/// How many numbers of each kind a trajectory has.
+struct Sizes {
+  int moving = 0;  // changed by a step
+  int fixed = 0;   // set at the start, and read only by records
+  int sums = 0;    // accumulated along the way
+  int values = 0;  // reported at a record
+
+  [[nodiscard]] THERMOLEARN_INLINE constexpr int fields() const { return moving + fixed + sums; }
+};
+
+/// A model's Physics classes. The host picks one by its position here.
+template <class... Physics>
+struct Variants {
+  static constexpr bool kDoubleOnly = false;
+};
+
+/// Calls task(context, i) for every i below `tasks`, on any threads.
+using ParallelFor = void (*)(int tasks, void (*task)(void* context, int index), void* context);
+
+/// Trajectories in flight, for all the points of a job. The pointers are into the back end's memory, and this
+/// memory is all the state there is between two launches.
+struct Block {
+  NoiseSource noise;
+  std::uint64_t first_trajectory = 0;  // a multiple of the footprint's granularity
+  int stride = 0;                      // trajectories, padded to such a multiple
+  const double* parameters = nullptr;  // a Physics::Parameters for each point
+  void* fields = nullptr;              // Real [point][moving, fixed, sums since the last flush][stride], then weights
+  double* totals = nullptr;            // [point][flushed sums][stride]
+  std::int64_t size = 1;               // weights of a network
+  ParallelFor parallel_for = nullptr;  // set if there are CPU threads to spare for the parts of one network
+};
+
+/// The memory that one trajectory of one point takes in a block.
+struct Footprint {
+  int granularity;
+  std::int64_t field_bytes;
+  std::int64_t totals;
+
+  [[nodiscard]] THERMOLEARN_INLINE int padded(int count) const { return (count + granularity - 1) / granularity * granularity; }
+  [[nodiscard]] THERMOLEARN_INLINE double bytes() const { return static_cast<double>(field_bytes + 8 * totals); }
+};
+
+using Counter = unsigned long long;  // the type that atomicAdd takes
+
+/// The histograms that a network's kernel fills itself, from its weights or its examples.
+struct KernelHistograms {
+  static constexpr int kMost = 3;
+
+  int count = 0;
+  int trajectories = 0;  // of the block, without its padding
+  Array<Binning, kMost> binnings{};
+  Array<Counter*, kMost> counters{};  // on the GPU: [cell][group]
+  void (*add)(void* context, int histogram, const std::int32_t* counters, int hits) = nullptr;  // on the CPU
+  void* context = nullptr;
+};
+
+struct Observation {
+  std::uint64_t step;
+  const double* record;  // a Physics::Record
+  void* values;          // Real [value][stride], to be written
+  KernelHistograms histograms;
+};
+
+/// One Physics class, compiled for one precision and one kind of hardware.
+struct KernelTable {
+  Sizes sizes;
+  int most_points;  // in one job
+  Footprint (*footprint)(std::int64_t size);
+  void (*start)(const Block& block, int points);
+  /// Takes the first `points` points from step `from` to step `to`.
+  void (*advance)(const Block& block, int points, std::uint64_t from, std::uint64_t to);
+  void (*observe)(const Block& block, int point, const Observation& observation);
+};
+
+}  // namespace thermolearn
