@@ -1,5 +1,5 @@
-// Times `single-weight` through the C++ API, from the call to its return: theory, pilot and analysis
-// included. usage: timed_run BACKEND SIMD THREADS [KEY=VALUE | KEY=FROM:TO:POINTS]...
+// Times a run through the C++ API, from the call to its return: theory, pilot and analysis
+// included. usage: timed_run MODEL BACKEND SIMD THREADS [KEY=VALUE | KEY=FROM:TO:POINTS]...
 #include <chrono>
 #include <iostream>
 #include <string>
@@ -7,17 +7,17 @@
 #include "thermolearn/thermolearn.hpp"
 
 int main(int argc, char** argv) try {
-  if (argc < 4)
+  if (argc < 5)
     throw thermolearn::InputError(
-        "usage: timed_run BACKEND SIMD THREADS [KEY=VALUE | KEY=FROM:TO:POINTS]...");
-  const thermolearn::Options options{argv[1], argv[2], std::stoi(argv[3]), nullptr, nullptr};
-  thermolearn::Config config("single-weight");
-  for (int i = 4; i < argc; ++i) {
+        "usage: timed_run MODEL BACKEND SIMD THREADS [KEY=VALUE | KEY=FROM:TO:POINTS]...");
+  const thermolearn::Options options{argv[2], argv[3], std::stoi(argv[4]), nullptr, nullptr};
+  thermolearn::Config config(argv[1]);
+  for (int i = 5; i < argc; ++i) {
     const std::string assignment = argv[i];
     assignment.find(':') == std::string::npos ? config.parse_set(assignment) : config.parse_sweep(assignment);
   }
-  thermolearn::run(thermolearn::Config(config).set("trajectories", 1000.0),
-                   options);  // the peers warm up too
+  // The peers warm up too.
+thermolearn::run(thermolearn::Config(config).set("trajectories", 1.0).set("duration", 1e-6), options);
 
   const auto start = std::chrono::steady_clock::now();
   const thermolearn::Result result = thermolearn::run(config, options);

@@ -23,7 +23,7 @@ __device__ __forceinline__ void wait_for_grid() { cooperative_groups::this_grid(
 namespace thermolearn::gpu {
 
 inline constexpr int kWarp = 32;
-inline constexpr int kMostSums = 4;
+inline constexpr int kMostSums = 8;
 
 struct TeamShape {
   int threads;  // of a replica: a power of two up to a block, or whole blocks
@@ -138,7 +138,7 @@ class Team {
   [[nodiscard]] __device__ __forceinline__ Array<Real, kOctet> where_present(Array<Real, kOctet> numbers) const {
     THERMOLEARN_UNROLL
     for (int place = 0; place < kOctet; ++place) {
-      if (!streams_.layout.present(member_ % streams_.layout.lanes, place)) numbers[place] = 0;
+      if (member_ % streams_.layout.lanes >= streams_.layout.lanes_present(place)) numbers[place] = 0;
     }
     return numbers;
   }

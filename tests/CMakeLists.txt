@@ -2,13 +2,13 @@
 find_package(GTest REQUIRED)
 include(GoogleTest)
 
-add_library(test_support STATIC support/helpers.cpp support/replay.cpp)
+add_library(test_support STATIC support/helpers.cpp support/network_replay.cpp support/replay.cpp)
 target_link_libraries(test_support PUBLIC thermolearn_settings GTest::gtest_main)
 target_compile_definitions(test_support PRIVATE THERMOLEARN_REFERENCE_DIR="${CMAKE_CURRENT_SOURCE_DIR}/reference")
 
 add_executable(unit_tests
-  config_test.cpp cpu_kernel_test.cpp estimator_test.cpp noise_test.cpp reference_test.cpp run_test.cpp
-  single_weight_test.cpp)
+  config_test.cpp cpu_kernel_test.cpp estimator_test.cpp network_reference_test.cpp network_test.cpp
+  noise_test.cpp reference_test.cpp run_test.cpp single_weight_test.cpp)
 target_link_libraries(unit_tests PRIVATE test_support thermolearn)
 foreach(simd IN LISTS THERMOLEARN_SIMD_TARGETS)
   add_simd_objects(simd_probe_${simd} ${simd} support/simd_probe.cpp)
@@ -59,7 +59,7 @@ function(add_sanitized_tests name cpu_library)
 endfunction()
 
 # Thrust's iterators bind references to null by design.
-set(address_and_undefined -O1 -g1 -fsanitize=address,undefined,float-cast-overflow -fno-sanitize=null -fno-sanitize-recover=all)
+set(address_and_undefined -Og -g1 -fsanitize=address,undefined,float-cast-overflow -fno-sanitize=null -fno-sanitize-recover=all)
 add_cpu_backend(sanitized_cpu ${address_and_undefined} -fno-schedule-insns)
 add_sanitized_tests(sanitized_tests sanitized_cpu ${address_and_undefined})
 target_sources(sanitized_tests PRIVATE cpu_kernel_test.cpp)
@@ -68,7 +68,7 @@ gtest_discover_tests(sanitized_tests TEST_PREFIX Sanitized. DISCOVERY_MODE PRE_T
 if(THERMOLEARN_HAS_CUDA AND THERMOLEARN_RACE_TESTS)
   add_sanitized_tests(race_tests thermolearn_cpu -O1 -g1 -fsanitize=thread)
   # ThreadSanitizer needs fixed addresses on recent kernels.
-  add_test(NAME Races.GpuKernels COMMAND setarch -R $<TARGET_FILE:race_tests>)
+  add_test(NAME Races.GpuKernels COMMAND setarch -R $<TARGET_FILE:race_tests> --gtest_filter=*AreFreeOfRaces)
   set_tests_properties(Races.GpuKernels PROPERTIES LABELS long TIMEOUT 3000)
 endif()
 

@@ -49,7 +49,7 @@ TEST(Config, BadInputNamesTheLineTheKeyAndARemedy) {
        "at learning_rate = 9"},
       {"dt = 1e-300", "config:2:", "more than 2^48"},
       {"learning_rate = 1e5", "config:2:", "precision = \"double\""},
-      {"learning_rate = 1e300", "config:2:", "Choose units"},
+      {"learning_rate = 1e300", "config:2:", "learning_rate is out of a double's range", "Choose units"},
       {"keep = 20\ntrajectories = 10", "config:2:", "Lower keep"},
       {"seed = 1\nSeed = 2", "config:3:", "already given at config:2"},
       {"dt = 0,002", "config:2:", "not valid TOML"},

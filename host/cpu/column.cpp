@@ -32,7 +32,11 @@ THERMOLEARN_INLINE void philox_column(const Array<std::uint32_t, 4>& counter, st
   }
 }
 
-/// Fills words[draw][4].
+THERMOLEARN_INLINE NormalPair<float> first_pair(const Words* words) { return box_muller(words[0]); }
+THERMOLEARN_INLINE NormalPair<double> first_pair(const WideWords* words) { return box_muller(uniform(words[0], words[1]), uniform(words[2], words[3])); }
+
+}  // namespace
+
 template <class Real>
 [[gnu::noinline]] void fill_words(const Stream& stream, std::uint64_t first_lane, std::uint64_t first_draw, int draws, Bits<Real>* __restrict words) {
   constexpr int kDrawsInFlight = kSingle<Real> ? kChains / 2 : kChains;
@@ -46,11 +50,6 @@ template <class Real>
     }
   }
 }
-
-THERMOLEARN_INLINE NormalPair<float> first_pair(const Words* words) { return box_muller(words[0]); }
-THERMOLEARN_INLINE NormalPair<double> first_pair(const WideWords* words) { return box_muller(uniform(words[0], words[1]), uniform(words[2], words[3])); }
-
-}  // namespace
 
 template <class Real>
 void fill_column(const Stream& stream, std::uint64_t first_lane, std::uint64_t first_octet, int octets, Pack<Real>* __restrict numbers) {
@@ -100,6 +99,8 @@ Pack<Real> one_uniform(const Stream& stream, std::uint64_t first_lane, std::uint
 
 template void fill_column(const Stream&, std::uint64_t, std::uint64_t, int, Pack<float>*);
 template void fill_column(const Stream&, std::uint64_t, std::uint64_t, int, Pack<double>*);
+template void fill_words<float>(const Stream&, std::uint64_t, std::uint64_t, int, Words*);
+template void fill_words<double>(const Stream&, std::uint64_t, std::uint64_t, int, WideWords*);
 template void draw_words<float>(const Stream&, std::uint64_t, std::uint64_t, Words, Words*);
 template void draw_words<double>(const Stream&, std::uint64_t, std::uint64_t, WideWords, WideWords*);
 template Pack<float> one_normal(const Stream&, std::uint64_t, std::uint64_t);

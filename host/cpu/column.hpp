@@ -13,11 +13,16 @@ using Bits = Vector<std::conditional_t<sizeof(Real) == sizeof(float), std::uint3
 
 /// fill_column works in groups of this many octets, and never across a multiple of kColumnOctets.
 inline constexpr int kOctetGroup = 4;
-inline constexpr int kColumnOctets = 32;
+inline constexpr int kColumnOctets = 16;
 
 /// Fills numbers[octet][kOctet].
 template <class Real>
 void fill_column(const Stream& stream, std::uint64_t first_lane, std::uint64_t first_octet, int octets, Pack<Real>* numbers);
+
+/// Fills words[draw][4]. It takes whole groups of draws or of octets.
+inline constexpr int kDrawGroup = 8;
+template <class Real>
+void fill_words(const Stream& stream, std::uint64_t first_lane, std::uint64_t first_draw, int draws, Bits<Real>* words);
 
 /// Writes the four words of one draw. Each lane adds its offset to the draw's low 32 bits.
 template <class Real>

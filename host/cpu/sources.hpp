@@ -30,7 +30,16 @@ class SourceCache {
     [[nodiscard]] THERMOLEARN_INLINE Lane get(int octet, int place) const {
       constexpr int kSignBit = 8 * sizeof(Real) - 1;
       const unsigned byte = first_byte + octet;
-      const Bits<Real> eight = words[byte / 4] >> (byte % 4 * kOctet);
+      // Loading from an offset brings that byte of every word to the bottom of its lane, without a shift.
+      const auto eight = load_vector<Bits<Real>>(reinterpret_cast<const char*>(words + byte / 4) + byte % 4);
+#if defined(__AVX512F__)
+      if constexpr (sizeof(Real) == sizeof(float)) {  // a permute reads four bits without a shift for each
+        Floats of_bit;
+        THERMOLEARN_UNROLL
+        for (int bits = 0; bits < 16; ++bits) of_bit[bits] = (bits >> place % 4 & 1) != 0 ? -1 : 1;
+        return _mm512_permutexvar_ps(bits_as<__m512i>(eight >> (place / 4 * 4)), of_bit);
+      }
+#endif
       const auto one = bits_as<Bits<Real>>(Lane(1).lanes);
       return bits_as<Vector<Real>>((eight << (kSignBit - place) & (Bits<Real>{} + 1) << kSignBit) | one);
     }
@@ -65,12 +74,12 @@ class SourceCache {
   THERMOLEARN_INLINE SignReader open(const Signs& signs, const NetworkLayout& layout, int octet, int& end) {
     Draw& draw = draws_[signs.cache];
     const std::uint64_t byte = signs.example * layout.sign_bytes() + octet;
-    if (draw.purpose != signs.purpose || draw.number != byte / kOctetsPerSignDraw) {
+    if (draw.purpose != signs.purpose || draw.number != byte / kSignOctets) {
       draw.purpose = signs.purpose;
-      draw.number = byte / kOctetsPerSignDraw;
-      draw_words<Real>({source_, signs.purpose}, first_lane_, draw.number, Bits<Real>{}, draw.words);
+      draw.number = byte / kSignOctets;
+      fill_words<Real>({source_, signs.purpose}, first_lane_, draw.number * kDrawGroup, kDrawGroup, draw.words);
     }
-    return read_from(draw, byte, octet, end);
+    return read_from(draw, kSignOctets, byte, octet, end);
   }
 
   THERMOLEARN_INLINE SignReader open(const ChosenSigns<Real>& signs, const NetworkLayout& /*layout*/, int octet, int& end) {
@@ -78,12 +87,13 @@ class SourceCache {
     const std::uint64_t byte = signs.first_byte + octet;
     draw.number = kNoDraw;
     draw_words<Real>({source_, Purpose::inputs}, first_lane_, byte / kOctetsPerSignDraw, signs.draw_offsets, draw.words);
-    return read_from(draw, byte, octet, end);
+    return read_from(draw, kOctetsPerSignDraw, byte, octet, end);
   }
 
   THERMOLEARN_INLINE PresentReader open(Present /*source*/, const NetworkLayout& /*layout*/, int /*octet*/, int& /*end*/) { return {}; }
 
  private:
+  static constexpr int kSignOctets = kDrawGroup * kOctetsPerSignDraw;
   static constexpr std::uint64_t kNoDraw = ~std::uint64_t{0};
 
   struct Window {
@@ -94,16 +104,16 @@ class SourceCache {
   };
 
   struct Draw {
-    Bits<Real> words[4];
+    Bits<Real> words[4 * kDrawGroup + 1] = {};  // a load from an offset reaches into the next
     Purpose purpose = Purpose::inputs;
     std::uint64_t number;
   };
 
   THERMOLEARN_INLINE static void shorten(int& end, int limit) { end = limit < end ? limit : end; }
 
-  THERMOLEARN_INLINE static SignReader read_from(const Draw& draw, std::uint64_t byte, int octet, int& end) {
-    const auto first_byte = static_cast<int>(byte % kOctetsPerSignDraw);
-    shorten(end, octet + kOctetsPerSignDraw - first_byte);
+  THERMOLEARN_INLINE static SignReader read_from(const Draw& draw, int bytes_held, std::uint64_t byte, int octet, int& end) {
+    const auto first_byte = static_cast<int>(byte % bytes_held);
+    shorten(end, octet + bytes_held - first_byte);
     return {draw.words, first_byte};
   }
 

@@ -2,6 +2,8 @@
 // several weights of one wide replica. Only the sums differ: a wide team adds its lanes up.
 #pragma once
 
+#include <utility>
+
 #include "cpu/sources.hpp"
 
 namespace thermolearn::cpu::THERMOLEARN_SIMD {
@@ -23,10 +25,10 @@ class Team {
         replicas_(histograms == nullptr ? 0 : histograms->trajectories - position) {
     for (int column = 0; column < columns_; ++column) {
       caches_[column].reset(source_, first_lane(column));
+      Lane lanes;
+      for (int lane = 0; lane < Lane::kLanes; ++lane) lanes.lanes[lane] = static_cast<Real>(column * Lane::kLanes + lane);
       for (int place = 0; place < kOctet; ++place) {
-        for (int lane = 0; lane < Lane::kLanes; ++lane) {
-          present_[column][place].lanes[lane] = layout_.present(layout_.narrow() ? 0 : column * Lane::kLanes + lane, place) ? 1 : 0;
-        }
+        present_[column][place] = select((layout_.narrow() ? Lane(0) : lanes) < Lane(layout_.lanes_present(place)), Lane(1), Lane(0));
       }
     }
   }
@@ -37,7 +39,7 @@ class Team {
                                                            : sum_in_parts<Sums, Writes>(body, sources...);
     if (layout_.narrow()) return sums;
     THERMOLEARN_UNROLL
-    for (int i = 0; i < Sums; ++i) sums[i] = across_lanes(sums[i]);
+    for (int i = 0; i < Sums; ++i) sums[i] = across_lanes<Lane::kLanes / 2>(sums[i], std::make_integer_sequence<int, Lane::kLanes>());
     return sums;
   }
 
@@ -83,21 +85,15 @@ class Team {
   static constexpr int kPartOctets = 256;
   static constexpr int kMostParts = 512;
   static constexpr int kMostHits = 2048;
-  /// Separate running sums hide the latency of a multiply-add.
-  static constexpr int kRunningSums = kRegisterBytes == 64 ? 4 : 2;
 
   [[nodiscard]] std::uint64_t first_lane(int column) const { return first_replica_ * layout_.lanes + column * Lane::kLanes; }
   [[nodiscard]] THERMOLEARN_INLINE Lane for_replicas(Lane drawn) const { return layout_.narrow() ? drawn : Lane(drawn.lanes[0]); }
 
   /// A butterfly, which leaves the same sum in every lane.
-  THERMOLEARN_INLINE static Lane across_lanes(Lane value) {
-    THERMOLEARN_UNROLL
-    for (int distance = Lane::kLanes / 2; distance > 0; distance /= 2) {
-      Vector<Real> swapped;
-      THERMOLEARN_UNROLL
-      for (int lane = 0; lane < Lane::kLanes; ++lane) swapped[lane] = value.lanes[lane ^ distance];
-      value = value + Lane(swapped);
-    }
+  template <int Distance, int... Lanes>
+  THERMOLEARN_INLINE static Lane across_lanes(Lane value, std::integer_sequence<int, Lanes...> lanes) {
+    value = value + Lane(__builtin_shufflevector(value.lanes, value.lanes, (Lanes ^ Distance)...));
+    if constexpr (Distance > 1) return across_lanes<Distance / 2>(value, lanes);
     return value;
   }
 
@@ -142,6 +138,8 @@ class Team {
   /// The hot loop, with no call in it. If `present` is given, one more octet follows that has unused places.
   template <int Sums, unsigned Writes, class Body, class... Readers>
   THERMOLEARN_INLINE static void run(Array<Lane, Sums>& sums, Lane* __restrict weights, int octets, const Lane* present, const Body body, const Readers... readers) {
+    // About eight separate running sums hide the latency of a multiply-add.
+    constexpr int kRunningSums = Sums > 4 ? 1 : Sums > 2 ? 2 : 4;
     Array<Lane, Sums> running[kRunningSums] = {};
     for (int octet = 0; octet < octets; ++octet, weights += Fields * kOctet) {
       THERMOLEARN_UNROLL

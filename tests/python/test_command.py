@@ -66,6 +66,14 @@ def test_bad_input_exits_2_before_any_work(arguments, message):
     assert files() == []
 
 
+def test_a_network_too_large_for_memory_is_refused_with_its_needs():
+    def limit_memory():
+        resource.setrlimit(resource.RLIMIT_AS, (2 << 30, 2 << 30))
+
+    line = "run teacher-student --backend cpu --threads 64 --set size=1e7"
+    assert "need 5.1" in thermolearn(line, status=2, preexec_fn=limit_memory).stderr
+
+
 def test_a_bad_config_is_pointed_at():
     Path("my.toml").write_text('model = "single-weight"\n\ntemperature = nan\n')
     assert "my.toml:3: temperature" in thermolearn("run my.toml", status=2).stderr
@@ -120,7 +128,8 @@ def test_a_dry_run_reports_and_writes_nothing():
 
 
 def test_models_lists_and_describes():
-    assert thermolearn("models").stdout.startswith("single-weight")
+    listed = [line.split()[0] for line in thermolearn("models").stdout.splitlines()]
+    assert listed == ["random-labels", "single-weight", "teacher-student"]
     Path("mine.toml").write_text(thermolearn("models single-weight").stdout)
     assert thermolearn("run mine.toml --set trajectories=1000").stdout == thermolearn(SMALL).stdout
 
@@ -137,7 +146,8 @@ def test_without_a_gpu_auto_says_why_and_cuda_is_an_error():
 
 @pytest.mark.parametrize("example", sorted((ROOT / "examples").glob("*.toml")), ids=lambda path: path.name)
 def test_examples_run(example):
-    assert "σ" in thermolearn("run --set trajectories=500", example).stdout
+    small = "--set trajectories=40 --set size=30" if "size" in example.read_text() else "--set trajectories=500"
+    assert "σ" in thermolearn(f"run {small}", example).stdout
 
 
 def test_the_cpp_example_agrees_with_its_theory():

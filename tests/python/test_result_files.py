@@ -86,6 +86,16 @@ def test_the_stored_config_reruns_the_file():
     xr.testing.assert_equal(first, xr.load_dataset("again.h5"))
 
 
+@pytest.mark.parametrize("engine", ENGINES)
+def test_layout_of_a_network(engine):
+    thermolearn("run teacher-student --sweep size=10,30 --set rule=adatron --set records=3 --set keep=2 -o out.h5")
+    ds = xr.load_dataset("out.h5", engine=engine)
+    assert ds.Q_spread.dims == ds.critical_rate_theory.dims == ("size", "time")
+    assert ds.stability_density.dims == ("size", "stability_bin")
+    assert list(ds.step_size) == [1 / 10, 1 / 30]
+    assert ds.kept_Q.dims == ("size", "time", "trajectory")
+
+
 def test_theory_alone():
     heat = 9 * (np.exp(-2) + 1) / 4 - 9 * ((1 - np.exp(-2)) / 2) ** 2 * np.exp(-12) / 2
     assert f"{heat:.7g}" in thermolearn("theory single-weight -o out.h5").stdout

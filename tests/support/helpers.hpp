@@ -14,6 +14,9 @@ inline constexpr double kErrors = 5;
 /// `single-weight` with the given lines of TOML.
 Config single_weight(const std::string& toml);
 
+Config teacher_student(const std::string& toml);
+Config random_labels(const std::string& toml);
+
 Options on_cpu(int threads = 0, const std::string& simd = "auto");
 
 /// The value at the last record of the last point.
@@ -25,6 +28,9 @@ void expect_identical(const Result& a, const Result& b);
 
 /// Checks the trajectories of every rule against tests/support/replay.hpp.
 void expect_paths_match_replay(const Options& options, const std::string& precision, double flip_rate);
+
+/// The same for networks of one size, against the plain update of tests/support/network_replay.cpp.
+void expect_networks_match_replay(const Options& options, const std::string& precision, int size);
 
 /// The rows of a table in tests/reference/, by column name.
 std::vector<std::map<std::string, std::string>> read_reference(const std::string& name);

@@ -38,7 +38,8 @@ struct Numbers {
   std::uint64_t trajectory;
   bool single;
 
-  [[nodiscard]] double normal(std::uint32_t purpose, std::uint64_t index) const;
+  [[nodiscard]] Words words(std::uint32_t purpose, std::uint64_t index) const;
+[[nodiscard]] double normal(std::uint32_t purpose, std::uint64_t index) const;
   [[nodiscard]] double uniform(std::uint32_t purpose, std::uint32_t component, std::uint64_t index) const;
 };
 

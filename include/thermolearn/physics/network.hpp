@@ -27,7 +27,7 @@ inline constexpr int kOctetsPerSignDraw = 16;
 struct NetworkLayout {
   static constexpr int kWideLanes = 16;
   /// Up to this size a replica has one lane, so that SIMD can run across replicas.
-  static constexpr int kLargestNarrow = 256;
+  static constexpr int kLargestNarrow = 512;
 
   std::int64_t size;
   int lanes;
@@ -38,8 +38,8 @@ struct NetworkLayout {
 
   [[nodiscard]] THERMOLEARN_INLINE bool narrow() const { return lanes == 1; }
   [[nodiscard]] THERMOLEARN_INLINE bool has_unused_places() const { return size % (kOctet * lanes) != 0; }
-  /// Of the last octet.
-  [[nodiscard]] THERMOLEARN_INLINE bool present(int lane, int place) const { return ((octets - 1) * kOctet + place) * lanes + lane < size; }
+  /// At a place of the last octet, the lanes below this hold a weight.
+  [[nodiscard]] THERMOLEARN_INLINE int lanes_present(int place) const { return static_cast<int>(size) - ((octets - 1) * kOctet + place) * lanes; }
 
   /// Bytes of a lane's signs from one example to the next. Narrow replicas may read different examples side by
   /// side, so theirs start on whole draws.
@@ -50,7 +50,7 @@ struct NetworkLayout {
 
 /// Sources are regenerated whenever they are read, so no data set is ever stored. Two sources of one kind in a
 /// pass need different caches.
-inline constexpr int kSourceCaches = 3;
+inline constexpr int kSourceCaches = 4;
 
 /// The normal numbers of one step or example. Those up to `end` will be wanted next.
 struct Normals {

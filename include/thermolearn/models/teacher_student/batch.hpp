@@ -53,17 +53,34 @@ struct Batch {
   }
 
  private:
+  /// Four examples share each pass over the weights. They come from the four quarters of the data set, so that each
+  /// of the sources runs through its numbers in order.
   template <class Team, class Real>
   THERMOLEARN_DEVICE static void add_pushes(Team& team, const NetworkConstants<Real>& constants) {
     using Lane = typename Team::Lane;
-    for (std::uint64_t example = 0; example < constants.examples; ++example) {
-      const auto inputs = Both::inputs(example, constants.examples);
-      const auto fields = Both::fields(team, constants, inputs);
-      const Lane label = constants.lesson.label(team, fields[kTeacher], example);
-      const Lane push = constants.lesson.push(label * fields[kStudent]);
-      if (!any_below(Lane(0), push)) continue;
-      const Lane drive = push * label * Lane(constants.drive);
-      team.template sum<0, kWrites<kDrive>>([=](auto& weight, auto& /*sums*/, Lane input) THERMOLEARN_BODY { weight[kDrive] = fma(drive, input, weight[kDrive]); }, inputs);
+    constexpr int kAtOnce = 4;
+    const std::uint64_t quarter = (constants.examples + kAtOnce - 1) / kAtOnce;
+    for (std::uint64_t first = 0; first < quarter; ++first) {
+      const auto inputs = [&](int i) THERMOLEARN_BODY { return Both::inputs(first + i * quarter, (i + 1) * quarter, i); };
+      const auto project = [](auto& weight, auto& sums, auto... input) THERMOLEARN_BODY {
+        int i = 0;
+        ((sums[i] = fma(weight[kStudent], input, sums[i]), sums[kAtOnce + i] = fma(weight[kTeacher], input, sums[kAtOnce + i]), ++i), ...);
+      };
+      const auto sums = team.template sum<2 * kAtOnce, 0>(project, inputs(0), inputs(1), inputs(2), inputs(3));
+
+      Array<Lane, kAtOnce> drives;
+      THERMOLEARN_UNROLL
+      for (int i = 0; i < kAtOnce; ++i) {
+        const std::uint64_t example = first + i * quarter;
+        const Lane label = constants.lesson.label(team, sums[kAtOnce + i] * Lane(constants.teacher_scale), example);
+        const Lane push = constants.lesson.push(label * sums[i] * Lane(constants.student_scale));
+        drives[i] = push * label * Lane(example < constants.examples ? constants.drive : 0);
+      }
+      const auto add = [=](auto& weight, auto& /*sums*/, auto... input) THERMOLEARN_BODY {
+        int i = 0;
+        ((weight[kDrive] = fma(drives[i], input, weight[kDrive]), ++i), ...);
+      };
+      team.template sum<0, kWrites<kDrive>>(add, inputs(0), inputs(1), inputs(2), inputs(3));
     }
   }
 
