@@ -6,7 +6,8 @@ programs=$1
 trajectories=$((1 << 25))
 
 rate() { "$@" | grep -o '"weight_steps_per_second": [0-9.e+]*' | cut -d' ' -f2; }
-ours() { rate "$programs/timed_run" cuda auto 0 dt=0.002 "$@"; }
+ours() { rate "$programs/timed_run" single-weight cuda auto 0 dt=0.002 "$@"; }
+networks() { rate "$programs/timed_run" teacher-student cuda auto 0 rule=perceptron records=2 "$@"; }
 peer() { rate "$programs/$1" single-weight --trajectories $trajectories; }
 
 plain=$(peer curand_peer)
@@ -15,8 +16,13 @@ one=$(ours trajectories=$trajectories records=2)
 recorded=$(ours trajectories=$trajectories records=41)
 double=$(ours trajectories=$((trajectories / 8)) records=2 precision=double)
 sweep=$(ours trajectories=$((trajectories / 4)) records=2 learning_rate=0.5:8:16)
+network_peer=$(rate "$programs/curand_peer" teacher-student --trajectories 4224)
+small=$(networks size=100 trajectories=1e6 duration=10)
+medium=$(networks size=1e4 trajectories=4224 duration=0.4)
+large=$(networks size=1e6 trajectories=4 duration=0.01)
 
-awk -v plain="$plain" -v fast="$fast_math" -v one="$one" -v recorded="$recorded" -v double="$double" -v sweep="$sweep" '
+awk -v network_peer="$network_peer" -v small="$small" -v medium="$medium" -v large="$large" \
+  -v plain="$plain" -v fast="$fast_math" -v one="$one" -v recorded="$recorded" -v double="$double" -v sweep="$sweep" '
   function row(name, value, target) {
     printf "%-46s %9.3g", name, value
     if (target) printf "   target %-8g %s", target, (value >= target ? "met" : "MISSED")
@@ -34,5 +40,10 @@ awk -v plain="$plain" -v fast="$fast_math" -v one="$one" -v recorded="$recorded"
     row("one point / peer", one / plain, 2)
     row("one point / peer with --use_fast_math", one / fast, 1.5)
     row("sweep / peer with --use_fast_math", sweep / fast, 3)
+    row("online Perceptron, cuRAND peer, size 1e4", network_peer, 0)
+    row("online Perceptron, size 100", small, 0)
+    row("online Perceptron, size 1e4", medium, 6e11)
+    row("online Perceptron, size 1e6", large, 0)
+    row("online Perceptron, size 1e4 / peer", medium / network_peer, 2)
     exit missed
   }'

@@ -11,6 +11,7 @@ from scoreboard import Scoreboard
 
 TOOLS = Path(sysconfig.get_path("purelib")) / "nvidia" / "cu13" / "bin"
 ADVANCE = re.compile(r"advance_kernel<.*Physics<thermolearn::(\w+), (true|false)>, float, (\d+)>")
+ONLINE = "network_advance_kernel<thermolearn::teacher_student::Online<false, false>, float>"
 TARGETS = {("Hebbian", "false", 1): 19, ("Hebbian", "false", 8): 9}
 
 
@@ -38,9 +39,13 @@ def instructions_per_step(listing: str) -> float:
         if branch := re.search(r"\bBRA\b.*0x([0-9a-f]+)", text):
             body = [line for address, line in code if int(branch[1], 16) <= address <= end]
             sines = sum("MUFU.SIN" in line for line in body)
-            if sines and not any(re.search(r"\b(BAR|LDG|STG)\b", line) for line in body):
+            if sines and not any(re.search(r"\bBAR\b", line) for line in body):
                 costs.append((len(body), len(body) / (2 * sines), sum("BRA" in line for line in body), sines))
     return min(costs, key=lambda cost: (cost[2] > 1, -cost[3], cost[0]))[1]
+
+
+def kernel_named(part: str, listings: dict[str, str]) -> tuple[str, str]:
+    return next((name, listing) for name, listing in listings.items() if part in name)
 
 
 def main() -> int:
@@ -71,7 +76,17 @@ def main() -> int:
             note=f"{resource(name, 'REG')} registers",
         )
     for peer in "curand_peer", "curand_peer_fast_math":
-        board.row(peer, instructions_per_step(next(iter(dump(programs / peer, "--dump-sass").values()))))
+        board.row(
+            peer,
+            instructions_per_step(kernel_named("single_weight", dump(programs / peer, "--dump-sass"))[1]),
+        )
+    name, listing = kernel_named(ONLINE, listings)
+    board.row(
+        "online teacher-student, binary inputs",
+        instructions_per_step(listing),
+        most=28,
+        note=f"{resource(name, 'REG')} registers",
+    )
 
     board.heading(f"Of all {len(listings)} kernels")
     spilling = sum(

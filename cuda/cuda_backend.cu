@@ -22,12 +22,15 @@ constexpr std::uint64_t kBlockTrajectories = THERMOLEARN_GPU_BLOCK;
 constexpr double kBlockBytes = 1e9;
 
 int block_size(const Job& job, const Footprint& footprint) {
-  const auto fitting = static_cast<std::uint64_t>(kBlockBytes / (footprint.bytes() * static_cast<double>(job.points.size())));
+  const auto fitting =
+      static_cast<std::uint64_t>(kBlockBytes / (footprint.bytes() * static_cast<double>(job.points.size())));
   const std::uint64_t largest = std::min(kBlockTrajectories, std::bit_floor(fitting));
   return footprint.padded(static_cast<int>(std::clamp<std::uint64_t>(largest, 1, job.trajectories)));
 }
 
-Footprint footprint_of(const Job& job) { return job.kernels.on(Target::cuda, job.precision).footprint(job.workload.weights); }
+Footprint footprint_of(const Job& job) {
+  return job.kernels.on(Target::cuda, job.precision).footprint(job.workload.weights);
+}
 
 /// Device memory, kept from job to job because allocating it is slow.
 struct Workspace {
@@ -49,8 +52,8 @@ class JobRunner {
         memory_(memory),
         kernels_(job.kernels.on(Target::cuda, job.precision)),
         footprint_(footprint_of(job)),
-block_size_(block_size(job, footprint_)),
-schedule_(job),
+        block_size_(block_size(job, footprint_)),
+        schedule_(job),
         tally_(empty_tally(job)) {
     std::vector<double> record_data;
     for (const PointPlan& point : job.points) {
@@ -95,7 +98,8 @@ schedule_(job),
   [[nodiscard]] std::uint64_t launch_steps(int stride) const {
     // Few trajectories leave most of the GPU idle, so they count as more.
     const double budget = job_.precision == Precision::float32 ? 0x1p33 : 0x1p29;
-    const double cost = job_.workload.cost * static_cast<double>(job_.points.size()) * std::max(stride, job_.workload.weights == 1 ? 1 : 128);
+    const double cost = job_.workload.cost * static_cast<double>(job_.points.size()) *
+                        std::max(stride, job_.workload.weights == 1 ? 1 : 128);
     return std::bit_floor(static_cast<std::uint64_t>(std::clamp(budget / cost, 1.0, 0x1p16)));
   }
 
@@ -106,7 +110,8 @@ schedule_(job),
                       footprint_.padded(count),
                       memory_.parameters.at(0),
                       memory_.fields.at(0),
-                      memory_.totals.at(0), job_.workload.weights};
+                      memory_.totals.at(0),
+                      job_.workload.weights};
     const std::uint64_t steps_per_wait = launch_steps(block.stride);
     double queued = 0;
     kernels_.start(block, static_cast<int>(job_.points.size()));
@@ -126,10 +131,12 @@ schedule_(job),
   void record(const Block& block, int count, const RecordEvent& event) {
     const PointPlan& point = job_.points[event.point];
     const Place place = places_[event.number];
-    const Observed observed{memory_.values.at(0), job_.precision, kernels_.sizes.values, job_.sum_rows(), block.stride, count};
+    const Observed observed{memory_.values.at(0), job_.precision, kernels_.sizes.values,
+                            job_.sum_rows(),      block.stride,   count};
     const int sum_count = observed.sum_rows * kGroups;
     const RecordPlan& plan = point.records[event.record];
-    Observation observation{event.step, memory_.record_data.at(place.data), memory_.values.at(0), kernel_histograms(plan, count)};
+    Observation observation{event.step, memory_.record_data.at(place.data), memory_.values.at(0),
+                            kernel_histograms(plan, count)};
     std::vector<Counter*> counters;
     for (std::size_t cell = place.cell; const Binning& binning : plan.histograms) {
       counters.push_back(memory_.counters.at(std::exchange(cell, cell + binning.cells()) * kGroups));
@@ -140,7 +147,8 @@ schedule_(job),
     add_chunks(memory_.chunk_sums.at(0), chunks_of(count), sum_count,
                memory_.sums.at(event.number * sum_count));
 
-    for (std::size_t i = observation.histograms.count; i < counters.size(); ++i) count_by_group(observed, plan.histograms[i], counters[i]);
+    for (std::size_t i = observation.histograms.count; i < counters.size(); ++i)
+      count_by_group(observed, plan.histograms[i], counters[i]);
 
     if (block.first_trajectory >= point.keep) return;
     const std::size_t kept = std::min<std::size_t>(count, point.keep - block.first_trajectory);
@@ -176,8 +184,8 @@ schedule_(job),
   Workspace& memory_;
   KernelTable kernels_;
   Footprint footprint_;
-int block_size_;
-Schedule schedule_;
+  int block_size_;
+  Schedule schedule_;
   JobTally tally_;
   std::vector<Place> places_;
   std::size_t cells_ = 0;
@@ -195,12 +203,14 @@ class CudaBackend final : public Backend {
     std::size_t total = 0;
     check(cudaMemGetInfo(&free, &total), "asking about the GPU's memory");
     const Footprint footprint = footprint_of(job);
-    const double per_trajectory = footprint.bytes() * static_cast<double>(job.points.size()) + static_cast<double>(job.real_bytes() * job.sizes().values);
+    const double per_trajectory = footprint.bytes() * static_cast<double>(job.points.size()) +
+                                  static_cast<double>(job.real_bytes() * job.sizes().values);
     return {sum_bytes, sum_bytes + per_trajectory * block_size(job, footprint), static_cast<double>(free)};
   }
 
   [[nodiscard]] std::uint64_t saturating_ensemble(const Job& job) const override {
-    return std::max<std::uint64_t>(1, 4 * kBlockTrajectories / std::max<std::int64_t>(4, job.workload.weights));
+    return std::max<std::uint64_t>(1,
+                                   4 * kBlockTrajectories / std::max<std::int64_t>(4, job.workload.weights));
   }
 
   [[nodiscard]] std::vector<JobTally> run(std::span<const Job> jobs, const Heartbeat& heartbeat) override {

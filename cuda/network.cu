@@ -27,19 +27,24 @@ __global__ void __launch_bounds__(kThreadsPerBlock, 1) network_start_kernel(Netw
 }
 
 template <class Physics, class Real>
-__global__ void __launch_bounds__(kThreadsPerBlock, 1) network_advance_kernel(NetworkLaunch<Real> launch, std::uint64_t from, std::uint64_t to) {
+__global__ void __launch_bounds__(kThreadsPerBlock, 1)
+    network_advance_kernel(NetworkLaunch<Real> launch, std::uint64_t from, std::uint64_t to) {
   Team<Real, Physics::kFields> team(launch.block, launch.shape, launch.memory);
-  team.with_weights_on_chip([&] { NetworkOperations<Physics, Real>::advance(team, launch.scalars, team.thread(), from, to); });
+  team.with_weights_on_chip(
+      [&] { NetworkOperations<Physics, Real>::advance(team, launch.scalars, team.thread(), from, to); });
 }
 
 template <class Physics, class Real>
-__global__ void __launch_bounds__(kThreadsPerBlock, 1) network_observe_kernel(NetworkLaunch<Real> launch, Observation observation) {
+__global__ void __launch_bounds__(kThreadsPerBlock, 1)
+    network_observe_kernel(NetworkLaunch<Real> launch, Observation observation) {
   Team<Real, Physics::kFields> team(launch.block, launch.shape, launch.memory, &observation.histograms);
-  const auto observed = NetworkOperations<Physics, Real>::observe(team, launch.scalars, team.thread(), observation);
+  const auto observed =
+      NetworkOperations<Physics, Real>::observe(team, launch.scalars, team.thread(), observation);
   if (!team.leads()) return;
   THERMOLEARN_UNROLL
   for (int i = 0; i < Physics::kSizes.values; ++i) {
-    static_cast<Real*>(observation.values)[std::int64_t{launch.block.stride} * i + team.position()] = observed[i];
+    static_cast<Real*>(observation.values)[std::int64_t{launch.block.stride} * i + team.position()] =
+        observed[i];
   }
 }
 
@@ -63,7 +68,8 @@ class NetworkKernels {
     const NetworkLayout layout(size);
     const int wanted = divide_up(layout.octets, kOctetsPerThread) * layout.lanes;
     int threads = std::min(kThreadsPerBlock, static_cast<int>(std::bit_ceil(static_cast<unsigned>(wanted))));
-    if (size > kLargestForOneBlock) threads *= std::min({divide_up(wanted, kThreadsPerBlock), multiprocessors(), kThreadsPerBlock});
+    if (size > kLargestForOneBlock)
+      threads *= std::min({divide_up(wanted, kThreadsPerBlock), multiprocessors(), kThreadsPerBlock});
     const int octets = divide_up(layout.octets, threads / layout.lanes);
     const std::size_t shared_bytes = device_attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin);
     return {threads, octets, kWarpSumBytes + octets * kOctetBytes * kThreadsPerBlock <= shared_bytes};
@@ -74,29 +80,39 @@ class NetworkKernels {
     const TeamShape shape = shape_for(size);
     const std::size_t per_thread = sizeof(Real) * Physics::kSizes.fields() + shape.octets * kOctetBytes;
     const std::size_t block_sums = sizeof(Real) * 2 * kMostSums * (shape.threads / kThreadsPerBlock);
-    return {divide_up(kThreadsPerBlock, shape.threads), static_cast<std::int64_t>(per_thread * shape.threads + block_sums), std::int64_t{Physics::kSizes.sums} * shape.threads};
+    return {divide_up(kThreadsPerBlock, shape.threads),
+            static_cast<std::int64_t>(per_thread * shape.threads + block_sums),
+            std::int64_t{Physics::kSizes.sums} * shape.threads};
   }
 
   /// Blocks that wait for each other must all be resident, so such teams go a GPU-full at a time.
   template <class Kernel, class... Arguments>
-  static void launch_teams(const char* action, Kernel kernel, const Block& block, bool weights_on_chip, Arguments... arguments) {
+  static void launch_teams(const char* action, Kernel kernel, const Block& block, bool weights_on_chip,
+                           Arguments... arguments) {
     NetworkLaunch<Real> teams{block, block, shape_for(block.size), {}};
     const TeamShape& shape = teams.shape;
     const int threads = teams.scalars.stride *= shape.threads;
-    auto* weights = reinterpret_cast<Piece<Real>*>(static_cast<Real*>(block.fields) + std::int64_t{threads} * Physics::kSizes.fields());
-    auto* block_sums = reinterpret_cast<Real*>(weights + shape.octets * kOctetBytes / sizeof(Piece<Real>) * threads);
+    auto* weights = reinterpret_cast<Piece<Real>*>(static_cast<Real*>(block.fields) +
+                                                   std::int64_t{threads} * Physics::kSizes.fields());
+    auto* block_sums =
+        reinterpret_cast<Real*>(weights + shape.octets * kOctetBytes / sizeof(Piece<Real>) * threads);
 
     const int blocks = threads / kThreadsPerBlock;
     const bool cooperative = shape.blocks() > 1;
     const int at_once = cooperative ? multiprocessors() / shape.blocks() * shape.blocks() : blocks;
-    const std::size_t shared_bytes = kWarpSumBytes + (weights_on_chip && shape.on_chip ? shape.octets * kOctetBytes * kThreadsPerBlock : 0);
+    const std::size_t shared_bytes =
+        kWarpSumBytes +
+        (weights_on_chip && shape.on_chip ? shape.octets * kOctetBytes * kThreadsPerBlock : 0);
     for (int first = 0; first < blocks; first += at_once) {
       teams.memory = {weights, block_sums, first};
-      launch(action, kernel, {grid_of(std::min(at_once, blocks - first)).blocks, shared_bytes, cooperative}, teams, arguments...);
+      launch(action, kernel, {grid_of(std::min(at_once, blocks - first)).blocks, shared_bytes, cooperative},
+             teams, arguments...);
     }
   }
 
-  static void start(const Block& block, int /*points*/) { launch_teams("starting networks", network_start_kernel<Physics, Real>, block, false); }
+  static void start(const Block& block, int /*points*/) {
+    launch_teams("starting networks", network_start_kernel<Physics, Real>, block, false);
+  }
 
   static void advance(const Block& block, int /*points*/, std::uint64_t from, std::uint64_t to) {
     launch_teams("advancing networks", network_advance_kernel<Physics, Real>, block, true, from, to);
@@ -112,7 +128,8 @@ class NetworkKernels {
 
 template <>
 KernelTable compiled_kernels<THERMOLEARN_MODEL::Networks, Target::cuda>(int variant, Precision precision) {
-  return pick_kernels<gpu::NetworkKernels, THERMOLEARN_MODEL::Networks>(THERMOLEARN_MODEL::Networks{}, variant, precision);
+  return pick_kernels<gpu::NetworkKernels, THERMOLEARN_MODEL::Networks>(THERMOLEARN_MODEL::Networks{},
+                                                                        variant, precision);
 }
 
 }  // namespace thermolearn

@@ -93,14 +93,16 @@ __device__ __forceinline__ void draw_normals(const Stream& stream, std::uint64_t
 
 /// The first number of a draw, for what is needed too rarely to use the others.
 template <class Real>
-__device__ __forceinline__ Real one_normal(const Stream& stream, std::uint64_t trajectory, std::uint64_t draw) {
+__device__ __forceinline__ Real one_normal(const Stream& stream, std::uint64_t trajectory,
+                                           std::uint64_t draw) {
   Real numbers[kNormalsPerDraw<Real>];
   draw_normals(stream, trajectory, draw, numbers);
   return numbers[0];
 }
 
 template <class Real>
-__device__ __forceinline__ Real one_uniform(const Stream& stream, std::uint64_t trajectory, std::uint64_t draw) {
+__device__ __forceinline__ Real one_uniform(const Stream& stream, std::uint64_t trajectory,
+                                            std::uint64_t draw) {
   Real numbers[kUniformsPerDraw<Real>];
   draw_uniforms(stream, trajectory, draw, numbers);
   return numbers[0];

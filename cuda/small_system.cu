@@ -18,8 +18,12 @@ struct Spare {
   std::uint64_t trajectory;
   std::uint64_t step;
 
-  [[nodiscard]] __device__ Real normal(std::uint32_t index) const { return one_normal<Real>({source, for_normals, index}, trajectory, step); }
-  [[nodiscard]] __device__ Real uniform(std::uint32_t index) const { return one_uniform<Real>({source, for_uniforms, index}, trajectory, step); }
+  [[nodiscard]] __device__ Real normal(std::uint32_t index) const {
+    return one_normal<Real>({source, for_normals, index}, trajectory, step);
+  }
+  [[nodiscard]] __device__ Real uniform(std::uint32_t index) const {
+    return one_uniform<Real>({source, for_uniforms, index}, trajectory, step);
+  }
 };
 
 /// One thread's noise for the steps that one draw of normals covers: a burst.
@@ -47,8 +51,8 @@ class Burst {
   }
 
   [[nodiscard]] __device__ __forceinline__ auto at(int step, const Spare<Real>& spare) const {
-NoiseWithSpare<Numbers, Spare<Real>> noise;
-noise.spare = spare;
+    NoiseWithSpare<Numbers, Spare<Real>> noise;
+    noise.spare = spare;
     THERMOLEARN_UNROLL
     for (int i = 0; i < Numbers::kNormals; ++i) noise.normal[i] = numbers_[i][step];
     THERMOLEARN_UNROLL
@@ -78,10 +82,11 @@ __global__ void __launch_bounds__(kThreadsPerBlock) start_kernel(Block block, in
   const int at = position_in_block();
   const Burst<Real, typename Physics::template StartNoise<Real>> noise(
       block.noise, Purpose::start_normal, Purpose::start_uniform, block.first_trajectory + at, 0);
-  const Spare<Real> spare{block.noise, Purpose::start_spare_normal, Purpose::start_spare_uniform, block.first_trajectory + at, 0};
-for (int point = 0; point < points; ++point) {
-SmallSystemOperations<Physics, Real>::start({block, point}, at, noise.at(0, spare));
-}
+  const Spare<Real> spare{block.noise, Purpose::start_spare_normal, Purpose::start_spare_uniform,
+                          block.first_trajectory + at, 0};
+  for (int point = 0; point < points; ++point) {
+    SmallSystemOperations<Physics, Real>::start({block, point}, at, noise.at(0, spare));
+  }
 }
 
 /// One thread's trajectory at `Points` sweep points, which share its noise.
@@ -141,8 +146,11 @@ class FusedTrajectories {
             period * (kFlushSteps / StepBurst::kSteps) | static_cast<std::uint32_t>(burst)};
   }
 
-  __device__ __forceinline__ void step(const Controls& controls, std::uint64_t period, int index, const StepBurst& burst, int in_burst) {
-const auto noise = burst.at(in_burst, {block_.noise, Purpose::step_spare_normal, Purpose::step_spare_uniform, block_.first_trajectory + at_, period * kFlushSteps + index});
+  __device__ __forceinline__ void step(const Controls& controls, std::uint64_t period, int index,
+                                       const StepBurst& burst, int in_burst) {
+    const auto noise =
+        burst.at(in_burst, {block_.noise, Purpose::step_spare_normal, Purpose::step_spare_uniform,
+                            block_.first_trajectory + at_, period * kFlushSteps + index});
     THERMOLEARN_UNROLL
     for (int point = 0; point < Points; ++point)
       Physics::step(trajectories_[point], constants_[point], controls[point][index], noise);
@@ -202,7 +210,9 @@ __global__ void __launch_bounds__(kThreadsPerBlock)
 template <class Physics, class Real>
 class Kernels {
  public:
-  static KernelTable table() { return {Physics::kSizes, kMaxFusedPoints, footprint, start, advance, observe}; }
+  static KernelTable table() {
+    return {Physics::kSizes, kMaxFusedPoints, footprint, start, advance, observe};
+  }
 
  private:
   /// Fusing pays while the noise costs more than the step; a step that draws uniforms is not such a one.
@@ -213,10 +223,10 @@ class Kernels {
   }
 
   static Footprint footprint(std::int64_t /*size*/) {
-return {kThreadsPerBlock, SmallSystemOperations<Physics, Real>::kFieldBytes, Physics::kSizes.sums};
-}
+    return {kThreadsPerBlock, SmallSystemOperations<Physics, Real>::kFieldBytes, Physics::kSizes.sums};
+  }
 
-static void start(const Block& block, int points) {
+  static void start(const Block& block, int points) {
     launch("starting trajectories", start_kernel<Physics, Real>, grid(block), block, points);
   }
 
@@ -245,8 +255,9 @@ static void start(const Block& block, int points) {
 
 template <>
 KernelTable compiled_kernels<THERMOLEARN_MODEL::SmallSystems, Target::cuda>(int variant,
-                                                                             Precision precision) {
-  return pick_kernels<gpu::Kernels, THERMOLEARN_MODEL::SmallSystems>(THERMOLEARN_MODEL::SmallSystems{}, variant, precision);
+                                                                            Precision precision) {
+  return pick_kernels<gpu::Kernels, THERMOLEARN_MODEL::SmallSystems>(THERMOLEARN_MODEL::SmallSystems{},
+                                                                     variant, precision);
 }
 
 }  // namespace thermolearn

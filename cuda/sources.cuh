@@ -1,5 +1,5 @@
-// Reads the sources of physics/network.hpp for one lane. `open` positions a reader at an octet and lowers `end` to
-// where it must be opened again; `next` gives one octet's numbers after another.
+// Reads the sources of physics/network.hpp for one lane. `open` positions a reader at an octet and lowers
+// `end` to where it must be opened again; `next` gives one octet's numbers after another.
 #pragma once
 
 #include "cuda/noise.cuh"
@@ -16,20 +16,23 @@ struct LaneStreams {
 template <class Real>
 class NormalReader {
  public:
-  __device__ __forceinline__ NormalReader(const Normals& normals, const LaneStreams& streams, int octet, int& end)
+  __device__ __forceinline__ NormalReader(const Normals& normals, const LaneStreams& streams, int octet,
+                                          int& end)
       : stream_{streams.source, normals.purpose}, lane_(streams.lane) {
     const std::uint64_t draw = (normals.index * streams.layout.octets + octet) * kDraws;
     high_ = draw >> 32 << 32;
     low_ = static_cast<std::uint32_t>(draw);
     // While only the low word moves, the compiler lifts most of Philox's first rounds out of the loop.
     const std::uint32_t octets_to_wrap = ~low_ / kDraws;
-    if (octets_to_wrap < static_cast<std::uint32_t>(end - octet - 1)) end = octet + 1 + static_cast<int>(octets_to_wrap);
+    if (octets_to_wrap < static_cast<std::uint32_t>(end - octet - 1))
+      end = octet + 1 + static_cast<int>(octets_to_wrap);
   }
 
   __device__ __forceinline__ Array<Real, kOctet> next() {
     Array<Real, kOctet> numbers;
     THERMOLEARN_UNROLL
-    for (int i = 0; i < kDraws; ++i) draw_normals(stream_, lane_, high_ | low_++, &numbers[i * kNormalsPerDraw<Real>]);
+    for (int i = 0; i < kDraws; ++i)
+      draw_normals(stream_, lane_, high_ | low_++, &numbers[i * kNormalsPerDraw<Real>]);
     return numbers;
   }
 
@@ -58,7 +61,8 @@ class SignReader {
   __device__ __forceinline__ Array<Real, kOctet> next() {
     Array<Real, kOctet> signs;
     THERMOLEARN_UNROLL
-    for (int place = 0; place < kOctet; ++place) signs[place] = (static_cast<std::uint32_t>(low_) >> place & 1) != 0 ? Real(-1) : Real(1);
+    for (int place = 0; place < kOctet; ++place)
+      signs[place] = (static_cast<std::uint32_t>(low_) >> place & 1) != 0 ? Real(-1) : Real(1);
     drop(kOctet);
     return signs;
   }
@@ -79,17 +83,20 @@ struct PresentReader {
 };
 
 template <class Real>
-__device__ __forceinline__ NormalReader<Real> open(const Normals& normals, const LaneStreams& streams, int octet, int& end) {
+__device__ __forceinline__ NormalReader<Real> open(const Normals& normals, const LaneStreams& streams,
+                                                   int octet, int& end) {
   return {normals, streams, octet, end};
 }
 
 template <class Real>
-__device__ __forceinline__ SignReader<Real> open(const Signs& signs, const LaneStreams& streams, int octet, int& end) {
+__device__ __forceinline__ SignReader<Real> open(const Signs& signs, const LaneStreams& streams, int octet,
+                                                 int& end) {
   return {signs, streams, octet, end};
 }
 
 template <class Real>
-__device__ __forceinline__ PresentReader<Real> open(Present /*source*/, const LaneStreams& /*streams*/, int /*octet*/, int& /*end*/) {
+__device__ __forceinline__ PresentReader<Real> open(Present /*source*/, const LaneStreams& /*streams*/,
+                                                    int /*octet*/, int& /*end*/) {
   return {};
 }
 

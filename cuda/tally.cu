@@ -11,15 +11,15 @@ __global__ void __launch_bounds__(kThreadsPerBlock) sum_kernel(Observed observed
   const auto thread = static_cast<int>(threadIdx.x);
   const auto chunk = static_cast<int>(blockIdx.x);
   const auto row = static_cast<int>(blockIdx.y);
-const int value = row % observed.value_count;
+  const int value = row % observed.value_count;
   const Real* samples = static_cast<const Real*>(observed.values) + std::int64_t{observed.stride} * value;
   const int end = observed.count < (chunk + 1) * kChunk ? observed.count : (chunk + 1) * kChunk;
 
   double sum = 0;
   for (int at = chunk * kChunk + thread; at < end; at += kThreadsPerBlock) {
-const double sample = samples[at];
-sum += row == value ? sample : sample * sample;
-}
+    const double sample = samples[at];
+    sum += row == value ? sample : sample * sample;
+  }
   by_thread[thread] = sum;
   __syncthreads();
   if (thread >= kGroups) return;

@@ -14,7 +14,7 @@ struct Observed {
   const void* values;
   Precision precision;
   int value_count;
-int sum_rows;  // the values, or the values and then their squares
+  int sum_rows;  // the values, or the values and then their squares
   int stride;
   int count;
 };

@@ -30,7 +30,9 @@ struct TeamShape {
   int octets;   // of a thread, at most
   bool on_chip;
 
-  [[nodiscard]] THERMOLEARN_INLINE int blocks() const { return (threads + kThreadsPerBlock - 1) / kThreadsPerBlock; }
+  [[nodiscard]] THERMOLEARN_INLINE int blocks() const {
+    return (threads + kThreadsPerBlock - 1) / kThreadsPerBlock;
+  }
 };
 
 /// The widest access to memory.
@@ -56,13 +58,15 @@ class Team {
   /// Shared memory starts with the warps' sums, twice, so that one barrier for each sum is enough.
   static constexpr int kWarpSums = 2 * kMostSums * kThreadsPerBlock / kWarp;
 
-  __device__ __forceinline__ Team(const Block& block, const TeamShape& shape, const TeamMemory<Real>& memory, const KernelHistograms* histograms = nullptr)
+  __device__ __forceinline__ Team(const Block& block, const TeamShape& shape, const TeamMemory<Real>& memory,
+                                  const KernelHistograms* histograms = nullptr)
       : shape_(shape),
         block_index_(memory.first_block + static_cast<int>(blockIdx.x)),
         member_(thread() % shape.threads),
         replica_(block.first_trajectory + position()),
         streams_{block.noise, 0, NetworkLayout(block.size)},
-        weights_(memory.weights + std::int64_t{block_index_} * pieces_per_thread() * kThreadsPerBlock + threadIdx.x),
+        weights_(memory.weights + std::int64_t{block_index_} * pieces_per_thread() * kThreadsPerBlock +
+                 threadIdx.x),
         block_sums_(memory.block_sums),
         histograms_(histograms) {
     const NetworkLayout& layout = streams_.layout;
@@ -71,7 +75,9 @@ class Team {
     end_octet_ = first_octet_ + shape.octets < layout.octets ? first_octet_ + shape.octets : layout.octets;
   }
 
-  [[nodiscard]] __device__ __forceinline__ int thread() const { return block_index_ * kThreadsPerBlock + static_cast<int>(threadIdx.x); }
+  [[nodiscard]] __device__ __forceinline__ int thread() const {
+    return block_index_ * kThreadsPerBlock + static_cast<int>(threadIdx.x);
+  }
   /// Of the replica in the block of trajectories.
   [[nodiscard]] __device__ __forceinline__ int position() const { return thread() / shape_.threads; }
   [[nodiscard]] __device__ __forceinline__ bool leads() const { return member_ == 0; }
@@ -99,7 +105,8 @@ class Team {
       int end = end_octet_;
       [&](auto... readers) {
 #pragma unroll 1
-        for (const int stop = end < whole ? end : whole; octet < stop; ++octet) visit<Writes>(stored, sums, body, readers.next()...);
+        for (const int stop = end < whole ? end : whole; octet < stop; ++octet)
+          visit<Writes>(stored, sums, body, readers.next()...);
         if (octet == end) return;
         visit<Writes>(stored, sums, body, where_present(readers.next())...);
         ++octet;
@@ -114,14 +121,21 @@ class Team {
     return sum<Sums, 0>(body, sources...);
   }
 
-  [[nodiscard]] __device__ __forceinline__ Real normal(Purpose purpose, std::uint64_t index) const { return one_normal<Real>({streams_.source, purpose}, replica_, index); }
-  [[nodiscard]] __device__ __forceinline__ Real uniform(Purpose purpose, std::uint64_t index) const { return one_uniform<Real>({streams_.source, purpose}, replica_, index); }
-
-  [[nodiscard]] __device__ __forceinline__ Signs choose(std::uint64_t step, std::uint64_t examples) const {
-    return {Purpose::inputs, 0, draw_words({streams_.source, Purpose::example_choice}, replica_, step)[0] * examples >> 32};
+  [[nodiscard]] __device__ __forceinline__ Real normal(Purpose purpose, std::uint64_t index) const {
+    return one_normal<Real>({streams_.source, purpose}, replica_, index);
+  }
+  [[nodiscard]] __device__ __forceinline__ Real uniform(Purpose purpose, std::uint64_t index) const {
+    return one_uniform<Real>({streams_.source, purpose}, replica_, index);
   }
 
-  [[nodiscard]] __device__ __forceinline__ bool has_histogram(int histogram) const { return histogram < histograms_->count; }
+  [[nodiscard]] __device__ __forceinline__ Signs choose(std::uint64_t step, std::uint64_t examples) const {
+    return {Purpose::inputs, 0,
+            draw_words({streams_.source, Purpose::example_choice}, replica_, step)[0] * examples >> 32};
+  }
+
+  [[nodiscard]] __device__ __forceinline__ bool has_histogram(int histogram) const {
+    return histogram < histograms_->count;
+  }
 
   __device__ __forceinline__ void count(int histogram, Real sample, Real present) const {
     if (!has_histogram(histogram) || present == 0 || position() >= histograms_->trajectories) return;
@@ -129,13 +143,20 @@ class Team {
     atomicAdd(&histograms_->counters[histogram][cell * kGroups + replica_ % kGroups], Counter{1});
   }
 
-  __device__ __forceinline__ void count_once(int histogram, Real sample) const { count(histogram, sample, leads() ? 1 : 0); }
+  __device__ __forceinline__ void count_once(int histogram, Real sample) const {
+    count(histogram, sample, leads() ? 1 : 0);
+  }
 
  private:
-  [[nodiscard]] __device__ __forceinline__ int pieces_per_thread() const { return shape_.octets * Fields * kPieces; }
-  [[nodiscard]] __device__ __forceinline__ static Real* warp_sums() { return static_cast<Real*>(dynamic_shared()); }
+  [[nodiscard]] __device__ __forceinline__ int pieces_per_thread() const {
+    return shape_.octets * Fields * kPieces;
+  }
+  [[nodiscard]] __device__ __forceinline__ static Real* warp_sums() {
+    return static_cast<Real*>(dynamic_shared());
+  }
 
-  [[nodiscard]] __device__ __forceinline__ Array<Real, kOctet> where_present(Array<Real, kOctet> numbers) const {
+  [[nodiscard]] __device__ __forceinline__ Array<Real, kOctet> where_present(
+      Array<Real, kOctet> numbers) const {
     THERMOLEARN_UNROLL
     for (int place = 0; place < kOctet; ++place) {
       if (member_ % streams_.layout.lanes >= streams_.layout.lanes_present(place)) numbers[place] = 0;
@@ -145,12 +166,14 @@ class Team {
 
   /// One octet; `stored` moves on to the next.
   template <unsigned Writes, class Sums, class Body, class... Numbers>
-  __device__ __forceinline__ static void visit(Piece<Real>*& stored, Sums& sums, const Body& body, const Numbers&... numbers) {
+  __device__ __forceinline__ static void visit(Piece<Real>*& stored, Sums& sums, const Body& body,
+                                               const Numbers&... numbers) {
     THERMOLEARN_UNROLL
     for (int piece = 0; piece < kPieces; ++piece) {
       Piece<Real> fields[Fields];
       THERMOLEARN_UNROLL
-      for (int field = 0; field < Fields; ++field) fields[field] = stored[(field * kPieces + piece) * kThreadsPerBlock];
+      for (int field = 0; field < Fields; ++field)
+        fields[field] = stored[(field * kPieces + piece) * kThreadsPerBlock];
       THERMOLEARN_UNROLL
       for (int i = 0; i < Piece<Real>::kSize; ++i) {
         Array<Real, Fields> weight;
@@ -175,14 +198,19 @@ class Team {
     if (shape_.threads <= kThreadsPerBlock) return;
     const int first_block = block_index_ - block_index_ % shape_.blocks();
     grid_turn_ ^= 1;
-    const auto slot = [this](int block, int i) -> Real& { return block_sums_[(2 * block + grid_turn_) * kMostSums + i]; };
+    const auto slot = [this](int block, int i) -> Real& {
+      return block_sums_[(2 * block + grid_turn_) * kMostSums + i];
+    };
     THERMOLEARN_UNROLL
     for (int i = 0; i < Sums; ++i) {
       if (threadIdx.x == 0) slot(block_index_, i) = sums[i];
     }
     wait_for_grid();
     THERMOLEARN_UNROLL
-    for (int i = 0; i < Sums; ++i) sums[i] = static_cast<int>(threadIdx.x) < shape_.blocks() ? slot(first_block + static_cast<int>(threadIdx.x), i) : 0;
+    for (int i = 0; i < Sums; ++i)
+      sums[i] = static_cast<int>(threadIdx.x) < shape_.blocks()
+                    ? slot(first_block + static_cast<int>(threadIdx.x), i)
+                    : 0;
     add_within_block(sums);
   }
 

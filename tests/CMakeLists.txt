@@ -77,6 +77,7 @@ if(THERMOLEARN_HAS_CUDA)
   set(peer ${PROJECT_SOURCE_DIR}/benchmarks/peers/curand_peer.cu)
   set_source_files_properties(${peer} PROPERTIES LANGUAGE CXX)
   add_library(linted_gpu_peer OBJECT EXCLUDE_FROM_ALL ${peer})
-  target_compile_options(linted_gpu_peer PRIVATE -include device_launch_parameters.h -D__saturatef=fabsf)
+  target_compile_options(linted_gpu_peer PRIVATE 
+    "SHELL:-include device_launch_parameters.h" "SHELL:-include ${CMAKE_CURRENT_SOURCE_DIR}/emulator/declarations.hpp")
   target_include_directories(linted_gpu_peer SYSTEM PRIVATE ${cuda_headers})
 endif()

@@ -18,20 +18,26 @@ TEST(CpuKernels, FollowTheReplayedPaths) {
 
 // Narrow and wide, with and without unused places, and one size that is summed in parts.
 TEST(CpuKernels, FollowTheReplayedNetworks) {
-for (const std::string& simd : usable_simd_names()) {
-for (const std::string precision : {"single", "double"}) {
-for (const int size : {1, 10, 512, 513, 2304, 33001}) expect_networks_match_replay(on_cpu(1, simd), precision, size);
-}}}
+  for (const std::string& simd : usable_simd_names()) {
+    for (const std::string precision : {"single", "double"}) {
+      for (const int size : {1, 10, 512, 513, 2304, 33001})
+        expect_networks_match_replay(on_cpu(1, simd), precision, size);
+    }
+  }
+}
 
 TEST(CpuKernels, GiveTheSameNetworksOnAnyNumberOfThreads) {
-const std::string common = "keep = 2\nrecords = 3\nexamples = 9\n";
-for (const Config& config : {teacher_student(common + "trajectories = 2\nsize = 100000\nduration = 1e-4\nrule = 'adatron'"),
-teacher_student(common + "trajectories = 101\nduration = 0.05\n[sweep]\nsize = [20, 600]"),
-teacher_student(common + "trajectories = 300\nsize = 5\ninputs = 'gaussian'\nmethod = 'reduced'"),
-random_labels(common + "trajectories = 3\ndt = 0.5\n[sweep]\nmode = ['batch', 'online']\nsize = [70000]")}) {
-const Result alone = run(config, on_cpu(1));
-for (const int threads : {2, 7}) expect_identical(alone, run(config, on_cpu(threads)));
-}}
+  const std::string common = "keep = 2\nrecords = 3\nexamples = 9\n";
+  for (const Config& config :
+       {teacher_student(common + "trajectories = 2\nsize = 100000\nduration = 1e-4\nrule = 'adatron'"),
+        teacher_student(common + "trajectories = 101\nduration = 0.05\n[sweep]\nsize = [20, 600]"),
+        teacher_student(common + "trajectories = 300\nsize = 5\ninputs = 'gaussian'\nmethod = 'reduced'"),
+        random_labels(common +
+                      "trajectories = 3\ndt = 0.5\n[sweep]\nmode = ['batch', 'online']\nsize = [70000]")}) {
+    const Result alone = run(config, on_cpu(1));
+    for (const int threads : {2, 7}) expect_identical(alone, run(config, on_cpu(threads)));
+  }
+}
 
 TEST(CpuKernels, GiveTheSameBitsOnAnyNumberOfThreads) {
   const Config config = single_weight(

@@ -16,8 +16,8 @@ using emulator::Order;
 Options on_gpu() { return {"cuda", "auto", 1, nullptr, nullptr}; }
 
 void expect_same_as_on_the_cpu(const Config& config) {
-const Result gpu = run(config, on_gpu());
-const Result cpu = run(config, on_cpu(1));
+  const Result gpu = run(config, on_gpu());
+  const Result cpu = run(config, on_cpu(1));
   for (const Variable& variable : cpu.variables) {
     if (!std::holds_alternative<std::vector<double>>(variable.values)) {
       EXPECT_TRUE(variable.values == gpu.at(variable.name).values) << variable.name;
@@ -89,38 +89,47 @@ TEST_F(Gpu, TalliesEqualTheCpus) {
       "[sweep]\nlearning_rate = [1, 2]");
   emulator::set_order(Order::shuffled);
   expect_same_as_on_the_cpu(config);
-
 }
 
 // A thread, part of a warp, several warps, a block with its weights in global memory, and several blocks.
 TEST_F(Gpu, KernelsFollowTheReplayedNetworks) {
-emulator::set_order(Order::shuffled);
-for (const int size : {10, 100, 2304, 14001, 33001}) expect_networks_match_replay(on_gpu(), "single", size);
-emulator::set_order(Order::reverse);
-expect_networks_match_replay(on_gpu(), "double", 700);
+  emulator::set_order(Order::shuffled);
+  for (const int size : {10, 100, 2304, 14001, 33001}) expect_networks_match_replay(on_gpu(), "single", size);
+  emulator::set_order(Order::reverse);
+  expect_networks_match_replay(on_gpu(), "double", 700);
 }
 
 TEST_F(Gpu, NetworkTalliesEqualTheCpus) {
-const std::string common = "precision = 'double'\nkeep = 35\ntrajectories = 35\nrecords = 2\nexamples = 7\nlabel_noise = 0.1\n";
-expect_same_as_on_the_cpu(teacher_student(common + "size = 20\nduration = 15\nrule = 'adatron'\n[sweep]\nlearning_rate = [1, 30]"));
-expect_same_as_on_the_cpu(teacher_student(common + "method = 'reduced'\ninputs = 'gaussian'\ndrift_rate = 0.3\nduration = 2\n[sweep]\nsize = [3, 4, 30]"));
-expect_same_as_on_the_cpu(random_labels("precision = 'double'\ntrajectories = 35\nrecords = 2\nexamples = 7\ndt = 1\n[sweep]\nsize = [60, 600]"));
+  const std::string common =
+      "precision = 'double'\nkeep = 35\ntrajectories = 35\nrecords = 2\nexamples = 7\nlabel_noise = 0.1\n";
+  expect_same_as_on_the_cpu(teacher_student(
+      common + "size = 20\nduration = 15\nrule = 'adatron'\n[sweep]\nlearning_rate = [1, 30]"));
+  expect_same_as_on_the_cpu(teacher_student(
+      common +
+      "method = 'reduced'\ninputs = 'gaussian'\ndrift_rate = 0.3\nduration = 2\n[sweep]\nsize = [3, 4, 30]"));
+  expect_same_as_on_the_cpu(
+      random_labels("precision = 'double'\ntrajectories = 35\nrecords = 2\nexamples = 7\ndt = "
+                    "1\n[sweep]\nsize = [60, 600]"));
 }
 
 // Small enough for ThreadSanitizer, which gives every GPU thread a real one.
 TEST_F(Gpu, KernelsAreFreeOfRaces) {
-const std::string common = "precision = 'double'\nrecords = 1\n";
-expect_same_as_on_the_cpu(single_weight(common + "trajectories = 300\ndt = 0.01\nduration = 6\n[sweep]\nlearning_rate = [1, 2, 3]"));
-expect_same_as_on_the_cpu(random_labels(common + "trajectories = 2\nexamples = 2\ndt = 0.5\nduration = 1.5\n[sweep]\nsize = [2000, 33000]"));
+  const std::string common = "precision = 'double'\nrecords = 1\n";
+  expect_same_as_on_the_cpu(single_weight(
+      common + "trajectories = 300\ndt = 0.01\nduration = 6\n[sweep]\nlearning_rate = [1, 2, 3]"));
+  expect_same_as_on_the_cpu(random_labels(
+      common + "trajectories = 2\nexamples = 2\ndt = 0.5\nduration = 1.5\n[sweep]\nsize = [2000, 33000]"));
 }
 
 TEST_F(Gpu, AJobTooLargeForItsMemoryIsRefused) {
-try {
-run(teacher_student("size = 1e7"), on_gpu());
-FAIL();
-} catch (const InputError& error) {
-EXPECT_NE(std::string(error.what()).find("GB of GPU memory, and 0.1 GB can be had"), std::string::npos) << error.what();
-}}
+  try {
+    run(teacher_student("size = 1e7"), on_gpu());
+    FAIL();
+  } catch (const InputError& error) {
+    EXPECT_NE(std::string(error.what()).find("GB of GPU memory, and 0.1 GB can be had"), std::string::npos)
+        << error.what();
+  }
+}
 
 TEST_F(Gpu, FailuresNameTheirCause) {
   EXPECT_THROW(run(single_weight(

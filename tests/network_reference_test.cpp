@@ -1,4 +1,5 @@
 // Every row of the networks' tables in tests/reference/, for the theory and for the simulation.
+#include <fmt/format.h>
 #include <gtest/gtest.h>
 
 #include <cmath>
@@ -12,12 +13,15 @@ namespace {
 using Row = std::map<std::string, std::string>;
 
 bool is_key(const std::string& column) {
-  static const std::set<std::string> keys{"size", "alpha", "examples", "rule", "learning_rate", "ramp_time", "duration", "dt", "stiffness",
-                                          "temperature", "dwell", "label_noise", "field_noise", "drift_rate"};
+  static const std::set<std::string> keys{
+      "size", "alpha",     "examples",    "rule",  "learning_rate", "ramp_time",   "duration",
+      "dt",   "stiffness", "temperature", "dwell", "label_noise",   "field_noise", "drift_rate"};
   return keys.contains(column);
 }
 
-double number(const Row& row, const std::string& column) { return row.contains(column) ? std::stod(row.at(column)) : 0; }
+double number(const Row& row, const std::string& column) {
+  return row.contains(column) ? std::stod(row.at(column)) : 0;
+}
 
 /// A row without a finite duration runs for `relaxations` of 1 / stiffness after its ramp.
 double duration_of(const Row& row, double relaxations) {
@@ -31,7 +35,8 @@ Config with_row(Config config, const Row& row, double relaxations, double interv
     if (is_key(column) && text != "inf") config.parse_set(std::string(column).append("=").append(text));
   }
   const double duration = duration_of(row, relaxations);
-  return config.set("duration", duration).set("times", std::vector{duration - std::min(duration, interval), duration});
+  return config.set("duration", duration)
+      .set("times", std::vector{duration - std::min(duration, interval), duration});
 }
 
 /// Calls test(row) for each, with a seed of its own in the row.
@@ -48,32 +53,46 @@ void for_each_row(const std::string& table, std::size_t expected_rows, Test test
 void expect_theory(const Result& result, const Row& row, double precision) {
   for (const auto& [column, text] : row) {
     if (is_key(column) || text == "inf") continue;
-    EXPECT_NEAR(last(result, column + "_theory"), std::stod(text), precision * std::max(1.0, std::abs(std::stod(text)))) << column;
+    EXPECT_NEAR(last(result, column + "_theory"), std::stod(text),
+                precision * std::max(1.0, std::abs(std::stod(text))))
+        << column;
   }
 }
 
 /// `bias` is the share of a value that the step or the finite size may add to the statistical error.
-void expect_estimates(const Result& result, const Row& row, double bias, const std::set<std::string>& skipped = {}) {
+void expect_estimates(const Result& result, const Row& row, double bias,
+                      const std::set<std::string>& skipped = {}) {
   for (const auto& [column, text] : row) {
     if (is_key(column) || column.ends_with("_se") || skipped.contains(column)) continue;
     const double error = std::hypot(last(result, column + "_stderr"), number(row, column + "_se"));
-    EXPECT_NEAR(last(result, column), std::stod(text), kErrors * error + bias * std::abs(std::stod(text))) << column;
+    EXPECT_NEAR(last(result, column), std::stod(text), kErrors * error + bias * std::abs(std::stod(text)))
+        << column;
   }
 }
 
 TEST(RandomLabels, MeetsEveryBatchRow) {
   for_each_row("random_labels_batch", 22, [](const Row& row, std::int64_t seed) {
-    expect_theory(theory(with_row(random_labels("size = 1e7"), row, 40, 1)), row, 3e-7);
-    // At N = 1000 the stabilities' variance lacks 1 / P of its second term: up to 1%.
     const bool large = row.at("size") == "inf";
-    const Config config = with_row(random_labels("size = 1000"), row, 11, 1).set("seed", seed).set("trajectories", large ? 64.0 : 1e4);
-    expect_estimates(run(config, on_cpu()), row, large ? 0.001 / number(row, "alpha") : 0);
+    // At size N the stabilities' variance lacks exactly mean^2 / N.
+    const auto at_size = [&](double size) {
+      Row finite = row;
+      if (large)
+        finite["stability_variance"] = fmt::format(
+            "{}", number(row, "stability_variance") - std::pow(number(row, "stability_mean"), 2) / size);
+      return finite;
+    };
+    expect_theory(theory(with_row(random_labels("size = 1e7"), row, 40, 1)), at_size(1e7), 3e-7);
+    const Config config = with_row(random_labels("size = 1000"), row, 11, 1)
+                              .set("seed", seed)
+                              .set("trajectories", large ? 64.0 : 1e4);
+    expect_estimates(run(config, on_cpu()), at_size(1000), large ? 0.001 / number(row, "alpha") : 0);
   });
 }
 
 TEST(RandomLabels, MeetsEveryOnlineRow) {
   for_each_row("random_labels_online", 5, [](const Row& row, std::int64_t seed) {
-    const Config config = with_row(random_labels("mode = 'online'\nramp_time = 0\ntrajectories = 4000"), row, 30, 5);
+    const Config config =
+        with_row(random_labels("mode = 'online'\nramp_time = 0\ntrajectories = 4000"), row, 30, 5);
     const Result result = run(Config(config).set("seed", seed), on_cpu());
     expect_theory(result, row, 1e-8);
     expect_estimates(result, row, 0);
@@ -96,15 +115,19 @@ TEST(TeacherStudent, TheoryMeetsEveryRow) {
 void expect_online_rows(const std::string& method, double size, double trajectories) {
   for_each_row("teacher_student_online", 51, [&](const Row& row, std::int64_t seed) {
     const double interval = row.at("duration") == "inf" ? 1 : 0.02;
-    const Config config = with_row(teacher_student(method).set("size", size).set("trajectories", trajectories), row, 9, interval);
+    const Config config = with_row(
+        teacher_student(method).set("size", size).set("trajectories", trajectories), row, 9, interval);
     const Result result = run(Config(config).set("seed", seed), on_cpu());
     expect_estimates(result, row, 3 / size, {"heat_rate_over_n"});
     const double rate = number(row, "heat_rate_over_n");
-    EXPECT_NEAR(last(result, "heat_rate_over_n"), rate, kErrors * last(result, "heat_rate_over_n_stderr") + rate / std::sqrt(size));
+    EXPECT_NEAR(last(result, "heat_rate_over_n"), rate,
+                kErrors * last(result, "heat_rate_over_n_stderr") + rate / std::sqrt(size));
   });
 }
 
-TEST(TeacherStudent, TheReducedChainMeetsEveryOnlineRow) { expect_online_rows("method = 'reduced'\ninputs = 'gaussian'", 4000, 128); }
+TEST(TeacherStudent, TheReducedChainMeetsEveryOnlineRow) {
+  expect_online_rows("method = 'reduced'\ninputs = 'gaussian'", 4000, 128);
+}
 TEST(TeacherStudent, TheFullUpdateMeetsEveryOnlineRow) { expect_online_rows("", 1000, 32); }
 
 TEST(TeacherStudent, MeetsEverySmallRowByBothMethods) {
@@ -118,11 +141,15 @@ TEST(TeacherStudent, MeetsEverySmallRowByBothMethods) {
 
 TEST(TeacherStudent, MeetsEveryAdaTronRow) {
   for_each_row("teacher_student_adatron", 9, [](const Row& row, std::int64_t seed) {
-    // Near the critical rate Q takes up to 1 / (0.4 stiffness) to settle; above it the angle settles quickly.
+    // Near the critical rate Q takes up to 1 / (0.4 stiffness) to settle; above it the angle settles
+    // quickly, but finite size slows the growth by up to 130 / N.
     const bool diverges = row.at("Q") == "inf";
-    const double duration = diverges ? 40 : number(row, "stiffness") < 0.05 ? 400 : 100;
-    Config config = teacher_student("rule = 'adatron'\nmethod = 'reduced'\ninputs = 'gaussian'\nsize = 1e4\ntrajectories = 64");
-    const Result result = run(with_row(config.set("seed", seed), row, duration * number(row, "stiffness"), 10), on_cpu());
+    const double duration = diverges ? 15 : number(row, "stiffness") < 0.05 ? 400 : 100;
+    Config config =
+        teacher_student("rule = 'adatron'\nmethod = 'reduced'\ninputs = 'gaussian'\ntrajectories = 64")
+            .set("size", diverges ? 2e5 : 1e4);
+    const Result result =
+        run(with_row(config.set("seed", seed), row, duration * number(row, "stiffness"), 5), on_cpu());
     expect_estimates(result, row, diverges ? 2e-3 : 1e-2, {"critical_rate", diverges ? "Q" : ""});
     EXPECT_EQ(result.status("Q", 1), diverges ? Status::diverges : Status::ok);
     EXPECT_EQ(result.status("excess_heat", 1), diverges ? Status::undefined : Status::ok);
@@ -131,7 +158,8 @@ TEST(TeacherStudent, MeetsEveryAdaTronRow) {
 
 TEST(TeacherStudent, MeetsEveryBatchRow) {
   for_each_row("teacher_student_batch", 14, [](const Row& row, std::int64_t seed) {
-    const Config config = with_row(teacher_student("mode = 'batch'\nsize = 200\ntrajectories = 96\ndt = 0.004"), row, 8, 1);
+    const Config config =
+        with_row(teacher_student("mode = 'batch'\nsize = 200\ntrajectories = 96\ndt = 0.004"), row, 8, 1);
     expect_estimates(run(Config(config).set("seed", seed), on_cpu()), row, 2.0 / 200);
   });
 }

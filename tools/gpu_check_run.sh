@@ -14,6 +14,9 @@ checks() {
       compute-sanitizer --tool $tool --error-exitcode 1 --target-processes all bin/thermolearn run single-weight \
         --backend cuda --quiet --set trajectories=700 --set keep=3 --set dt=0.01 --set records=4 \
         --sweep learning_rate=1:2:15 --sweep rule=hebbian,adatron --sweep precision=single,double | tail -n 1 || status=1
+      compute-sanitizer --tool $tool --error-exitcode 1 --target-processes all bin/thermolearn run teacher-student \
+        --backend cuda --quiet --set trajectories=3 --set rule=adatron --set dwell=0.001 --set duration=1e-6 \
+        --set records=2 --sweep size=100,2000,40000 --sweep inputs=binary,gaussian | tail -n 1 || status=1
     done
   else
     echo "compute-sanitizer is not installed, so it did not run."

@@ -9,7 +9,7 @@ import os
 import jax
 import jax.numpy as jnp
 from jax import Array, lax, random
-from workload import DT, parse, ramp, report
+from workload import DT, NETWORK_RATE, parse, ramp, report
 
 f32 = jnp.float32
 State = tuple[Array, Array]
@@ -22,8 +22,8 @@ def sin_turns(t: Array) -> Array:
     return x + x * y * (-0.16666657 + y * (8.3330173e-3 + y * (-1.9806615e-4 + y * 2.600055e-6)))
 
 
-def normal_pair(key: Array, count: int) -> tuple[Array, Array]:
-    bits = random.bits(key, (count,), jnp.uint64)
+def normal_pair(key: Array, *shape: int) -> tuple[Array, Array]:
+    bits = random.bits(key, shape, jnp.uint64)
     r = jnp.sqrt(-2 * jnp.log((bits.astype(jnp.uint32) | 1).astype(f32) * 2.0**-32))
     t = (bits >> 32).astype(jnp.int32).astype(f32) * 2.0**-32
     return r * sin_turns(t), r * sin_turns(0.25 - abs(t))
@@ -49,6 +49,30 @@ def single_weight(keys: Array, count: int, steps: int) -> tuple[Array, Array, Ar
     return w, label, heat
 
 
+def teacher_student(keys: Array, count: int, steps: int, size: int) -> tuple[Array, Array, Array]:
+    start, teacher = normal_pair(keys[0], count, size)
+
+    def step(state: State, z: Array, key: Array) -> State:
+        w, heat = state
+        words = random.bits(key, (count, 1, -(-size // 32)), jnp.uint32)
+        bits = words >> jnp.arange(32, dtype=jnp.uint32)[:, None] & 1
+        xi = jnp.where(bits, f32(1), f32(-1)).reshape(count, -1)[:, :size]
+        label = jnp.where((teacher * xi).sum(1) > 0, f32(1), f32(-1))
+        drive = NETWORK_RATE * size**0.5 * label * (label * (w * xi).sum(1) <= 0)
+        force = drive[:, None] * xi - w
+        dw = force * (1 / size) + (2 / size) ** 0.5 * z
+        return w + dw, heat + ((force - 0.5 * dw) * dw).sum(1)
+
+    def two_steps(state: State, three_keys: Array) -> tuple[State, None]:
+        z = normal_pair(three_keys[0], count, size)
+        return step(step(state, z[0], three_keys[1]), z[1], three_keys[2]), None
+
+    (w, heat), _ = lax.scan(
+        two_steps, (start, jnp.zeros(count, jnp.float64)), random.split(keys[1], (steps // 2, 3))
+    )
+    return (w * w).mean(1), (w * teacher).mean(1), heat / size
+
+
 def main() -> None:
     arguments = parse()
     # XLA reads these when it first computes, and sizes its thread pool from the affinity.
@@ -57,7 +81,13 @@ def main() -> None:
     # For the 64-bit draws; the state stays float32.
     jax.config.update("jax_enable_x64", True)  # type: ignore[no-untyped-call]
     keys = random.split(random.key(3), 3)
-    compiled = jax.jit(lambda keys: single_weight(keys, arguments.trajectories, arguments.steps))
+    shape = arguments.trajectories, arguments.steps
+    networks = arguments.workload == "teacher-student"
+    compiled = jax.jit(
+        lambda keys: (
+            teacher_student(keys, *shape, arguments.size) if networks else single_weight(keys, *shape)
+        )
+    )
 
     def simulate() -> list[Array]:
         return [column.block_until_ready() for column in compiled(keys)]

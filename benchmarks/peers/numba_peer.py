@@ -4,12 +4,13 @@ Numba's own generators, log and sin do not vectorise without SVML, so this uses 
 polynomial Box-Muller transform, which LLVM turns into SIMD code.
 """
 
+import argparse
 from typing import Any
 
 import numba
 import numpy as np
 from numpy.typing import NDArray
-from workload import DT, Floats, parse, ramp, report
+from workload import DT, NETWORK_RATE, Floats, parse, ramp, report
 
 f32, u32 = np.float32, np.uint32
 Words = NDArray[np.uint32]
@@ -79,16 +80,65 @@ def all_single_weight(states: Words, rates: Floats, out: Floats) -> None:
         single_weight(states[b], rates, out[0, b], out[1, b], out[2, b])
 
 
-def simulate(trajectories: int, steps: int) -> list[Floats]:
-    blocks = -(-trajectories // (2 * LANES))
+@serial
+def teacher_student(state: Words, n: int, steps: int) -> Any:
+    padded = -(-n // (2 * LANES)) * 2 * LANES
+    w, teacher, z, xi = (
+        np.empty(padded, f32),
+        np.empty(padded, f32),
+        np.empty(2 * LANES, f32),
+        np.empty(padded, f32),
+    )
+    words, dt, sigma = np.empty(LANES, u32), f32(1 / n), f32(np.sqrt(2 / n))
+    heat = np.float64(0)
+    for i in range(0, n, 2 * LANES):
+        normals(state, w[i:])
+        normals(state, teacher[i:])
+    for _ in range(steps):
+        field, truth = f32(0), f32(0)
+        for i in range(0, n, LANES):
+            if i % (32 * LANES) == 0:
+                for j in range(LANES):
+                    words[j] = draw(state, j)
+            bit, x, v, t = u32(1 << (i // LANES % 32)), xi[i:], w[i:], teacher[i:]
+            for j in range(min(LANES, n - i)):
+                sign = f32(1) if u32(words[j] & bit) else f32(-1)
+                x[j] = sign
+                field += sign * v[j]
+                truth += sign * t[j]
+        label = 1 if truth > 0 else -1
+        drive = f32(label * NETWORK_RATE * np.sqrt(n) * (label * field <= 0))
+        for i in range(0, n, 2 * LANES):
+            normals(state, z)
+            x, v, q = xi[i:], w[i:], f32(0)
+            for j in range(min(2 * LANES, n - i)):
+                force = drive * x[j] - v[j]
+                dw = force * dt + sigma * z[j]
+                q += (force - f32(0.5) * dw) * dw
+                v[j] += dw
+            heat += q
+    return np.array([np.sum(w[:n] * w[:n]), np.sum(w[:n] * teacher[:n]), heat]) / n
+
+
+@parallel
+def all_teacher_student(states: Words, n: int, steps: int, out: NDArray[np.float64]) -> None:
+    for b in numba.prange(len(states)):
+        out[:, b] = teacher_student(states[b], n, steps)
+
+
+def simulate(arguments: argparse.Namespace, steps: int) -> list[Any]:
+    networks = arguments.workload == "teacher-student"
+    blocks = arguments.trajectories if networks else -(-arguments.trajectories // (2 * LANES))
     states = np.random.default_rng(2).integers(2**32, size=(blocks, 4 * LANES), dtype=u32)
-    out = np.zeros((3, blocks, 2 * LANES), f32)
-    all_single_weight(states, ramp(steps), out)
-    return list(out.reshape(3, -1)[:, :trajectories])
+    if networks:
+        all_teacher_student(states, arguments.size, steps, columns := np.zeros((3, blocks)))
+        return list(columns)
+    all_single_weight(states, ramp(steps), out := np.zeros((3, blocks, 2 * LANES), f32))
+    return list(out.reshape(3, -1)[:, : arguments.trajectories])
 
 
 if __name__ == "__main__":
-    arguments = parse()
-    numba.set_num_threads(arguments.threads)
-    simulate(arguments.trajectories, 2)
-    report("numba", arguments, lambda: simulate(arguments.trajectories, arguments.steps))
+    options = parse()
+    numba.set_num_threads(options.threads)
+    simulate(options, 2)
+    report("numba", options, lambda: simulate(options, options.steps))

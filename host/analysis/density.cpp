@@ -43,7 +43,8 @@ Density density_by_group(std::span<const std::uint64_t> cells, double width, std
   for (int cell = 1; cell <= last; ++cell) all = all + mean_of(sums, cell, trajectories);
 
   Density density;
-  for (int group = 0; group < kGroups; ++group) density.outside += cells[group] + cells[last * kGroups + group];
+  for (int group = 0; group < kGroups; ++group)
+    density.outside += cells[group] + cells[last * kGroups + group];
   for (int cell = 1; cell < last; ++cell) {
     const Jackknife share = combine(std::divides<>(), mean_of(sums, cell, trajectories), all);
     density.values.push_back(share.whole / width);

@@ -67,8 +67,7 @@ Jackknife discrete_entropy(std::initializer_list<const Cells*> parts, int groups
     const auto count = static_cast<double>(samples[slot]);
     return std::log(count) + (sum[slot] - 0.5) / count;
   };
-  Jackknife result{
-      entropy(kGroups), {}, groups};
+  Jackknife result{entropy(kGroups), {}, groups};
   for (int group = 0; group < result.groups; ++group) result.without[group] = entropy(group);
   return result;
 }
@@ -126,13 +125,21 @@ double bit_information(double probability) {
 
 Binning entropy_binning(int value, int label, double low, double high, double scale, double samples) {
   // Finer bins gain nothing once the h^2 bias is removed, and memory would grow with the ensemble.
-  const double width = std::max(scale * std::max(1.0 / 16, std::pow(samples, -0.25)), (high - low) / (kMostEntropyBins - 2));
-  return {.value = value, .label = label, .bins = static_cast<int>(std::ceil((high - low) / width)) + 1, .low = std::floor(low / width) * width, .width = width, .by_group = true};
+  const double width =
+      std::max(scale * std::max(1.0 / 16, std::pow(samples, -0.25)), (high - low) / (kMostEntropyBins - 2));
+  return {.value = value,
+          .label = label,
+          .bins = static_cast<int>(std::ceil((high - low) / width)) + 1,
+          .low = std::floor(low / width) * width,
+          .width = width,
+          .by_group = true};
 }
 
-LabelledHistogram labelled_histogram(const Binning& binning, std::span<const std::uint64_t> counts, std::uint64_t trajectories) {
+LabelledHistogram labelled_histogram(const Binning& binning, std::span<const std::uint64_t> counts,
+                                     std::uint64_t trajectories) {
   const std::int64_t first_index = std::llround(binning.low / binning.width) - 1;
-  LabelledHistogram histogram{{}, binning.width, static_cast<int>(std::min<std::uint64_t>(trajectories, kGroups))};
+  LabelledHistogram histogram{
+      {}, binning.width, static_cast<int>(std::min<std::uint64_t>(trajectories, kGroups))};
   for (int label = 0; label < binning.labels(); ++label) {
     for (int cell = 0; cell < binning.cells_per_label(); ++cell, counts = counts.subspan(kGroups)) {
       const auto by_group = counts.first<kGroups>();
@@ -155,7 +162,7 @@ Entropies estimate_entropies(const LabelledHistogram& histogram) {
     const Resolution best = without_binning_bias(at_resolution(histogram, factor), doubled);
     const Resolution rough = without_binning_bias(doubled, at_resolution(histogram, 4 * factor));
     // With few groups the jackknife's own error is too rough a yardstick.
-const double error = histogram.groups < kGroups ? std::sqrt(0.5 / samples) : best.given_label.error();
+    const double error = histogram.groups < kGroups ? std::sqrt(0.5 / samples) : best.given_label.error();
     const double drift = std::max(std::abs(best.marginal.whole - rough.marginal.whole),
                                   std::abs(best.given_label.whole - rough.given_label.whole));
     const bool settled = drift <= 2 * error;

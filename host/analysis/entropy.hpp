@@ -15,11 +15,12 @@ double bit_information(double probability);
 
 inline constexpr int kMostEntropyBins = 2048;
 
-/// The fine bins that the kernels fill, by group, for a density on [low, high] whose narrowest feature has the
-/// given scale. Zero is on an edge. The estimator merges them as it sees fit.
+/// The fine bins that the kernels fill, by group, for a density on [low, high] whose narrowest feature has
+/// the given scale. Zero is on an edge. The estimator merges them as it sees fit.
 Binning entropy_binning(int value, int label, double low, double high, double scale, double samples);
 
-/// Counts of a variable by a fair two-valued label, or all under the first. Bin i covers [i, i + 1) times the width.
+/// Counts of a variable by a fair two-valued label, or all under the first. Bin i covers [i, i + 1) times the
+/// width.
 struct LabelledHistogram {
   struct Bin {
     std::int64_t index;
@@ -28,10 +29,11 @@ struct LabelledHistogram {
   std::array<std::vector<Bin>, 2> bins;  // for each label, in rising order; empty bins may be left out
   double width = 1;
   int groups = kGroups;
-std::uint64_t outside = 0;  // samples that no bin holds
+  std::uint64_t outside = 0;  // samples that no bin holds
 };
 
-LabelledHistogram labelled_histogram(const Binning& binning, std::span<const std::uint64_t> counts, std::uint64_t trajectories);
+LabelledHistogram labelled_histogram(const Binning& binning, std::span<const std::uint64_t> counts,
+                                     std::uint64_t trajectories);
 
 struct Entropies {
   Jackknife marginal;     // S(x)

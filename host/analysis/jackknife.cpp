@@ -56,7 +56,9 @@ Estimate mean_with_spread(std::span<const double> sums, int value, std::uint64_t
   const double mean_square = mean_of(sums.subspan(sums.size() / 2), value, trajectories).whole;
   const auto count = static_cast<double>(trajectories);
   Estimate estimate = (mean * unit).estimate();
-  if (trajectories > 1) estimate.spread = unit * std::sqrt(std::max(0.0, mean_square - mean.whole * mean.whole) * count / (count - 1));
+  if (trajectories > 1)
+    estimate.spread =
+        unit * std::sqrt(std::max(0.0, mean_square - mean.whole * mean.whole) * count / (count - 1));
   return estimate;
 }
 

@@ -17,8 +17,9 @@ struct Estimate {
   double value = kNaN;
   double error = kNaN;
   Status status = Status::undefined;
-/// The standard deviation between trajectories. If NaN, the result takes the error times their number's root.
-double spread = kNaN;
+  /// The standard deviation between trajectories. If NaN, the result takes the error times their number's
+  /// root.
+  double spread = kNaN;
 };
 
 /// A statistic of the whole ensemble, and of the ensemble without each group. Arithmetic acts on all of them,
@@ -55,7 +56,8 @@ std::uint64_t group_size(std::uint64_t trajectories, int group);
 Jackknife mean_of(std::span<const double> sums, int value, std::uint64_t trajectories);
 
 /// The same in the user's units, with its spread. The sums of the squares make up the second half of `sums`.
-Estimate mean_with_spread(std::span<const double> sums, int value, std::uint64_t trajectories, double unit = 1);
+Estimate mean_with_spread(std::span<const double> sums, int value, std::uint64_t trajectories,
+                          double unit = 1);
 
 /// Not resolved, and NaN, unless the denominator exceeds five of its standard errors: below that a ratio has
 /// no meaningful error bar. The numerator's `least_error` carries over.

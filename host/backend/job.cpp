@@ -38,21 +38,21 @@ bool add_block_sums(JobTally& tally, std::uint64_t first_trajectory, const doubl
   for (PointTally& point : tally) {
     for (RecordTally& record : point) {
       for (std::size_t row = 0; row < record.sums.size(); row += kGroups) {
-for (std::size_t position = 0; position < kGroups; ++position) {
-finite &= std::isfinite(record.sums[row + (first_trajectory + position) % kGroups] += *sums++);
-}
-}
+        for (std::size_t position = 0; position < kGroups; ++position) {
+          finite &= std::isfinite(record.sums[row + (first_trajectory + position) % kGroups] += *sums++);
+        }
+      }
     }
   }
   return finite;
 }
 
 KernelHistograms kernel_histograms(const RecordPlan& record, int trajectories) {
-KernelHistograms histograms{.trajectories = trajectories};
-for (const Binning& binning : record.histograms) {
-if (binning.value == Binning::kFilledByKernel) histograms.binnings[histograms.count++] = binning;
-}
-return histograms;
+  KernelHistograms histograms{.trajectories = trajectories};
+  for (const Binning& binning : record.histograms) {
+    if (binning.value == Binning::kFilledByKernel) histograms.binnings[histograms.count++] = binning;
+  }
+  return histograms;
 }
 
 void keep_samples(const Job& job, const PointPlan& point, std::size_t kept_index,

@@ -38,8 +38,8 @@ struct PointPlan {
 
 /// What one step of one trajectory involves.
 struct Workload {
-std::int64_t weights = 1;
-double cost = 1;  // roughly, in steps of a single weight
+  std::int64_t weights = 1;
+  double cost = 1;  // roughly, in steps of a single weight
 };
 
 /// Sweep points that share their kernel and their noise, the longest first.
@@ -49,21 +49,21 @@ struct Job {
   NoiseSource noise;
   std::uint64_t trajectories = 0;
   std::vector<PointPlan> points;
-Workload workload{};
-bool sums_squares = false;
+  Workload workload{};
+  bool sums_squares = false;
 
   [[nodiscard]] Sizes sizes() const { return kernels.on(Target::baseline, precision).sizes; }
   [[nodiscard]] std::size_t real_bytes() const {
     return precision == Precision::float32 ? sizeof(float) : sizeof(double);
   }
   [[nodiscard]] int sum_rows() const { return sizes().values * (sums_squares ? 2 : 1); }
-[[nodiscard]] std::vector<double> all_parameters() const;
+  [[nodiscard]] std::vector<double> all_parameters() const;
   /// How many numbers the sums of all records of all points take.
   [[nodiscard]] std::size_t sum_count() const;
 };
 
 struct RecordTally {
-  std::vector<double> sums;                        // [value][group], then the same for the squares if the job asks
+  std::vector<double> sums;  // [value][group], then the same for the squares if the job asks
   std::vector<std::vector<std::uint64_t>> counts;  // [histogram][cell], or [histogram][cell][group]
   std::vector<double> kept;                        // [kept value][trajectory]
 };
@@ -73,8 +73,8 @@ using JobTally = std::vector<PointTally>;
 
 JobTally empty_tally(const Job& job);
 
-/// Adds one block's sums[point][record][row][position mod kGroups]. Floating-point addition depends on order, so blocks
-/// must come in order. Returns false if a sum is not finite, that is, if a trajectory overflowed.
+/// Adds one block's sums[point][record][row][position mod kGroups]. Floating-point addition depends on order,
+/// so blocks must come in order. Returns false if a sum is not finite, that is, if a trajectory overflowed.
 bool add_block_sums(JobTally& tally, std::uint64_t first_trajectory, const double* sums);
 
 /// The histograms that the kernel fills, which come first among a record's.

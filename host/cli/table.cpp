@@ -65,8 +65,9 @@ Row cells(const Result& result, const std::string& name, std::size_t row) {
     case Status::ok: return with_error;
     case Status::doubtful: return {"(doubtful) " + with_error[0], with_error[1], distance};
     case Status::no_error_bar: return {"(no error bar) " + number, with_error[1], ""};
-    case Status::diverges: return {std::isnan(value) ? "diverges" : "(diverges) " + with_error[0], with_error[1], ""};
-case Status::not_converged: return {"not converged", with_error[1], ""};
+    case Status::diverges:
+      return {std::isnan(value) ? "diverges" : "(diverges) " + with_error[0], with_error[1], ""};
+    case Status::not_converged: return {"not converged", with_error[1], ""};
     case Status::not_resolved: return {"not resolved", with_error[1], ""};
     default: return {"undefined", with_error[1], ""};
   }

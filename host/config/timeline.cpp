@@ -38,7 +38,8 @@ double duration_of(const Settings& settings, double ramp_end) {
 
 Timeline::Timeline(const Settings& settings, double ramp_end, const StepRule& rule)
     : duration_(duration_of(settings, ramp_end)),
-      requested_dt_(rule.physical ? rule.dt : std::holds_alternative<double>(settings.value("dt"))
+      requested_dt_(rule.physical ? rule.dt
+                    : std::holds_alternative<double>(settings.value("dt"))
                         ? settings.number("dt")
                         : round_number_below(std::min(duration_ / kFewestAutomaticSteps, rule.dt))),
       listed_times_(settings.has("times") ? &std::get<std::vector<double>>(settings.value("times"))
@@ -71,8 +72,7 @@ double Timeline::time_requested(std::size_t record) const {
 }
 
 std::uint64_t Timeline::step(std::size_t record) const {
-  return std::min<std::uint64_t>(
-      steps_, std::llround(time_requested(record) / dt_));
+  return std::min<std::uint64_t>(steps_, std::llround(time_requested(record) / dt_));
 }
 
 double Timeline::time_reached(std::size_t record) const {

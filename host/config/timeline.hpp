@@ -10,8 +10,9 @@ namespace thermolearn {
 
 /// A model's choice of time step.
 struct StepRule {
-double dt;
-bool physical = false;  // part of the model: never rounded or shortened, so the run ends on the nearest step
+  double dt;
+  bool physical =
+      false;  // part of the model: never rounded or shortened, so the run ends on the nearest step
 };
 
 class Timeline {
@@ -31,7 +32,9 @@ class Timeline {
   [[nodiscard]] std::uint64_t step(std::size_t record) const;
   [[nodiscard]] double time_reached(std::size_t record) const;
   /// The time since the record before, or since the start.
-  [[nodiscard]] double interval_before(std::size_t record) const { return time_reached(record) - (record > 0 ? time_reached(record - 1) : 0); }
+  [[nodiscard]] double interval_before(std::size_t record) const {
+    return time_reached(record) - (record > 0 ? time_reached(record - 1) : 0);
+  }
   /// Nothing after the last record needs simulating.
   [[nodiscard]] std::uint64_t last_step() const { return step(records_ - 1); }
 

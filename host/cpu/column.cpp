@@ -11,7 +11,8 @@ constexpr bool kSingle = sizeof(Real) == sizeof(float);
 
 /// One draw for a column. A register of floats takes two chains, for its even and its odd lanes.
 template <class Real, class Draw>
-THERMOLEARN_INLINE void philox_column(const Array<std::uint32_t, 4>& counter, std::uint64_t key, Draw even_draw, Draw odd_draw, Bits<Real>* words) {
+THERMOLEARN_INLINE void philox_column(const Array<std::uint32_t, 4>& counter, std::uint64_t key,
+                                      Draw even_draw, Draw odd_draw, Bits<Real>* words) {
   using Start = PhiloxState<std::uint64_t, WideWords, std::uint64_t, Draw>;
   WideWords lanes{};
   THERMOLEARN_UNROLL
@@ -33,12 +34,15 @@ THERMOLEARN_INLINE void philox_column(const Array<std::uint32_t, 4>& counter, st
 }
 
 THERMOLEARN_INLINE NormalPair<float> first_pair(const Words* words) { return box_muller(words[0]); }
-THERMOLEARN_INLINE NormalPair<double> first_pair(const WideWords* words) { return box_muller(uniform(words[0], words[1]), uniform(words[2], words[3])); }
+THERMOLEARN_INLINE NormalPair<double> first_pair(const WideWords* words) {
+  return box_muller(uniform(words[0], words[1]), uniform(words[2], words[3]));
+}
 
 }  // namespace
 
 template <class Real>
-[[gnu::noinline]] void fill_words(const Stream& stream, std::uint64_t first_lane, std::uint64_t first_draw, int draws, Bits<Real>* __restrict words) {
+[[gnu::noinline]] void fill_words(const Stream& stream, std::uint64_t first_lane, std::uint64_t first_draw,
+                                  int draws, Bits<Real>* __restrict words) {
   constexpr int kDrawsInFlight = kSingle<Real> ? kChains / 2 : kChains;
   const auto counter = philox_counter(stream, first_lane, first_draw);
   const std::uint64_t key = stream.source.key;
@@ -52,7 +56,8 @@ template <class Real>
 }
 
 template <class Real>
-void fill_column(const Stream& stream, std::uint64_t first_lane, std::uint64_t first_octet, int octets, Pack<Real>* __restrict numbers) {
+void fill_column(const Stream& stream, std::uint64_t first_lane, std::uint64_t first_octet, int octets,
+                 Pack<Real>* __restrict numbers) {
   constexpr int kDrawsPerOctet = kOctet / kNormalsPerDraw<Real>;
   constexpr int kWordsPerPair = kSingle<Real> ? 1 : 4;
   constexpr int kOctetsAtOnce = kSingle<Real> ? kColumnOctets : kOctetGroup;
@@ -73,7 +78,8 @@ void fill_column(const Stream& stream, std::uint64_t first_lane, std::uint64_t f
 }
 
 template <class Real>
-void draw_words(const Stream& stream, std::uint64_t first_lane, std::uint64_t draw, Bits<Real> offsets, Bits<Real>* words) {
+void draw_words(const Stream& stream, std::uint64_t first_lane, std::uint64_t draw, Bits<Real> offsets,
+                Bits<Real>* words) {
   const auto counter = philox_counter(stream, first_lane, draw);
   const auto draws = bits_as<WideWords>(offsets + counter[3]);
   philox_column<Real>(counter, stream.source.key, draws, high_half(draws), words);

@@ -1,5 +1,5 @@
-// Random numbers for one register of lanes: a column. Where a tile's noise takes many lanes through few draws,
-// this takes few lanes through many. The numbers are the same.
+// Random numbers for one register of lanes: a column. Where a tile's noise takes many lanes through few
+// draws, this takes few lanes through many. The numbers are the same.
 #pragma once
 
 #include "cpu/pack.hpp"
@@ -17,16 +17,19 @@ inline constexpr int kColumnOctets = 16;
 
 /// Fills numbers[octet][kOctet].
 template <class Real>
-void fill_column(const Stream& stream, std::uint64_t first_lane, std::uint64_t first_octet, int octets, Pack<Real>* numbers);
+void fill_column(const Stream& stream, std::uint64_t first_lane, std::uint64_t first_octet, int octets,
+                 Pack<Real>* numbers);
 
 /// Fills words[draw][4]. It takes whole groups of draws or of octets.
 inline constexpr int kDrawGroup = 8;
 template <class Real>
-void fill_words(const Stream& stream, std::uint64_t first_lane, std::uint64_t first_draw, int draws, Bits<Real>* words);
+void fill_words(const Stream& stream, std::uint64_t first_lane, std::uint64_t first_draw, int draws,
+                Bits<Real>* words);
 
 /// Writes the four words of one draw. Each lane adds its offset to the draw's low 32 bits.
 template <class Real>
-void draw_words(const Stream& stream, std::uint64_t first_lane, std::uint64_t draw, Bits<Real> offsets, Bits<Real>* words);
+void draw_words(const Stream& stream, std::uint64_t first_lane, std::uint64_t draw, Bits<Real> offsets,
+                Bits<Real>* words);
 
 /// The first number of a draw, for what is needed too rarely to use the others.
 template <class Real>

@@ -24,20 +24,24 @@ namespace {
 
 constexpr std::uint64_t kLargestBlock = 8192;  // its values stay in the second-level cache
 constexpr std::uint64_t kBlockWeights = 1 << 17;
-constexpr int kBlocksPerThread = 3;  // finished ones wait for their turn to be merged
+constexpr int kBlocksPerThread = 3;      // finished ones wait for their turn to be merged
 constexpr double kLaunchCost = 1 << 26;  // about 10 ms
 
 /// Depends on the job alone, so that sums round the same way for any number of threads. Larger blocks spend
 /// less on merging, and more of them feed more threads, so both grow with the ensemble.
 std::uint64_t block_size(const Job& job, const Footprint& footprint) {
   const auto balanced = static_cast<std::uint64_t>(9 * std::sqrt(job.trajectories));
-  const std::uint64_t largest = std::min({kLargestBlock, balanced, job.trajectories / 16, kBlockWeights / job.workload.weights});
+  const std::uint64_t largest =
+      std::min({kLargestBlock, balanced, job.trajectories / 16, kBlockWeights / job.workload.weights});
   return std::max<std::uint64_t>(footprint.granularity, std::bit_floor(largest));
 }
 
 /// Isolated, so that a waiting thread does not start another block on the same scratch memory.
 void share_out(int tasks, void (*task)(void*, int), void* context) {
-  tbb::this_task_arena::isolate([=] { tbb::parallel_for(0, tasks, [=](int index) { task(context, index); }, tbb::static_partitioner()); });
+  tbb::this_task_arena::isolate([=] {
+    tbb::parallel_for(
+        0, tasks, [=](int index) { task(context, index); }, tbb::static_partitioner());
+  });
 }
 
 TallyRoutines routines_for([[maybe_unused]] Target simd, Precision precision) {
@@ -96,7 +100,8 @@ class JobRunner {
   [[nodiscard]] std::uint64_t blocks() const { return (job_.trajectories + block_size_ - 1) / block_size_; }
 
   /// Returns the block's sums. Counts are integers and add up in any order, so they go straight to the tally.
-  std::vector<double> run_block(std::uint64_t first, bool threads_to_spare, Scratch& scratch, const Heartbeat& heartbeat) {
+  std::vector<double> run_block(std::uint64_t first, bool threads_to_spare, Scratch& scratch,
+                                const Heartbeat& heartbeat) {
     const auto count = static_cast<int>(std::min(block_size_, job_.trajectories - first));
     const std::size_t stride = footprint_.padded(count);
     const std::size_t points = job_.points.size();
@@ -104,8 +109,14 @@ class JobRunner {
     scratch.totals.resize(points * stride * footprint_.totals);
     scratch.values.resize(kernels_.sizes.values * stride * job_.real_bytes());
     scratch.counters.resize(stride);
-    const Block block{job_.noise, first, static_cast<int>(stride), parameters_.data(), scratch.fields.data(),
-                      scratch.totals.data(), job_.workload.weights, threads_to_spare ? share_out : nullptr};
+    const Block block{job_.noise,
+                      first,
+                      static_cast<int>(stride),
+                      parameters_.data(),
+                      scratch.fields.data(),
+                      scratch.totals.data(),
+                      job_.workload.weights,
+                      threads_to_spare ? share_out : nullptr};
 
     std::vector<double> sums(job_.sum_count());
     const double launch_steps = kLaunchCost / (job_.workload.cost * static_cast<double>(points * stride));
@@ -116,7 +127,9 @@ class JobRunner {
           kernels_.advance(block, running, from, to);
           heartbeat(static_cast<double>((to - from) * running * count * block.size));
         },
-        [&](const RecordEvent& event) { record(block, count, event, scratch, &sums[event.number * job_.sum_rows() * kGroups]); });
+        [&](const RecordEvent& event) {
+          record(block, count, event, scratch, &sums[event.number * job_.sum_rows() * kGroups]);
+        });
     return sums;
   }
 
@@ -126,9 +139,11 @@ class JobRunner {
     const RecordPlan& plan = point.records[event.record];
     RecordTally& tally = tally_[event.point][event.record];
     auto add = [&](int histogram, const std::int32_t* counters, int hits) {
-      add_counts({counters, counters + hits}, tally.counts[histogram], count_locks_[event.number], scratch.own_counts);
+      add_counts({counters, counters + hits}, tally.counts[histogram], count_locks_[event.number],
+                 scratch.own_counts);
     };
-    Observation observation{event.step, plan.data.data(), scratch.values.data(), kernel_histograms(plan, count)};
+    Observation observation{event.step, plan.data.data(), scratch.values.data(),
+                            kernel_histograms(plan, count)};
     observation.histograms.context = &add;
     observation.histograms.add = [](void* context, int histogram, const std::int32_t* counters, int hits) {
       (*static_cast<decltype(add)*>(context))(histogram, counters, hits);
@@ -137,9 +152,12 @@ class JobRunner {
 
     const int values = kernels_.sizes.values;
     routines_.sum_by_group(scratch.values.data(), values, block.stride, count, false, sums);
-    if (job_.sums_squares) routines_.sum_by_group(scratch.values.data(), values, block.stride, count, true, sums + values * kGroups);
+    if (job_.sums_squares)
+      routines_.sum_by_group(scratch.values.data(), values, block.stride, count, true,
+                             sums + values * kGroups);
     for (int histogram = observation.histograms.count; histogram < std::ssize(plan.histograms); ++histogram) {
-      routines_.find_counters(scratch.values.data(), block.stride, plan.histograms[histogram], scratch.counters.data());
+      routines_.find_counters(scratch.values.data(), block.stride, plan.histograms[histogram],
+                              scratch.counters.data());
       add(histogram, scratch.counters.data(), count);
     }
 
@@ -187,7 +205,7 @@ class CpuBackend final : public Backend {
   [[nodiscard]] std::vector<JobTally> run(std::span<const Job> jobs, const Heartbeat& heartbeat) override {
     std::vector<JobTally> tallies(jobs.size());
     std::deque<JobRunner> runners;
-std::uint64_t blocks = 0;
+    std::uint64_t blocks = 0;
     for (std::size_t job = 0; job < jobs.size(); ++job) {
       tallies[job] = empty_tally(jobs[job]);
       blocks += runners.emplace_back(jobs[job], simd_, tallies[job]).blocks();
@@ -212,7 +230,8 @@ std::uint64_t blocks = 0;
       return task;
     };
     const auto simulate = [&](Task task) {
-      task.sums = runners[task.job].run_block(task.first_trajectory, std::cmp_less(blocks, threads_), scratch.local(), heartbeat);
+      task.sums = runners[task.job].run_block(task.first_trajectory, std::cmp_less(blocks, threads_),
+                                              scratch.local(), heartbeat);
       return task;
     };
     const auto merge = [&](const Task& task) {

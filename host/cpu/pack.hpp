@@ -175,7 +175,7 @@ struct Pack {
   THERMOLEARN_INLINE friend Pack abs(Pack x) { return at_least(x, -x); }
   THERMOLEARN_INLINE friend Pack sqrt(Pack x) { return native::sqrt(x.lanes); }
   THERMOLEARN_INLINE friend Pack acos(Pack x) { return native::acos(x.lanes); }
-THERMOLEARN_INLINE friend Pack exp(Pack x) { return native::exp(x.lanes); }
+  THERMOLEARN_INLINE friend Pack exp(Pack x) { return native::exp(x.lanes); }
   THERMOLEARN_INLINE friend Pack expm1(Pack x) { return native::expm1(x.lanes); }
   THERMOLEARN_INLINE friend Pack log(Pack x) { return native::log(x.lanes); }
   THERMOLEARN_INLINE friend Pack fma(Pack a, Pack b, Pack c) {

@@ -8,8 +8,10 @@ namespace thermolearn::cpu {
 
 /// `values` is what a kernel observed: Real [value][stride].
 struct TallyRoutines {
-  /// Writes sums[value][position mod kGroups] over the first `count` trajectories, of the values or their squares.
-  void (*sum_by_group)(const void* values, int value_count, int stride, int count, bool squared, double* sums);
+  /// Writes sums[value][position mod kGroups] over the first `count` trajectories, of the values or their
+  /// squares.
+  void (*sum_by_group)(const void* values, int value_count, int stride, int count, bool squared,
+                       double* sums);
   /// Writes the counter that each of the `stride` trajectories increments.
   void (*find_counters)(const void* values, int stride, const Binning& binning, std::int32_t* counters);
 };

@@ -18,8 +18,12 @@ struct Spare {
   std::uint64_t first_trajectory;
   std::uint64_t step;
 
-  [[nodiscard]] Pack<Real> normal(std::uint32_t index) const { return one_normal<Real>({source, for_normals, index}, first_trajectory, step); }
-  [[nodiscard]] Pack<Real> uniform(std::uint32_t index) const { return one_uniform<Real>({source, for_uniforms, index}, first_trajectory, step); }
+  [[nodiscard]] Pack<Real> normal(std::uint32_t index) const {
+    return one_normal<Real>({source, for_normals, index}, first_trajectory, step);
+  }
+  [[nodiscard]] Pack<Real> uniform(std::uint32_t index) const {
+    return one_uniform<Real>({source, for_uniforms, index}, first_trajectory, step);
+  }
 };
 
 /// A tile's noise for the steps between two multiples of kNoiseSteps.
@@ -42,8 +46,8 @@ class NoiseBuffer {
 
   /// `row` is the step modulo kNoiseSteps.
   [[nodiscard]] THERMOLEARN_INLINE auto at(int row, int position, const Spare<Real>& spare) const {
-NoiseWithSpare<Numbers, Spare<Real>> noise;
-noise.spare = spare;
+    NoiseWithSpare<Numbers, Spare<Real>> noise;
+    noise.spare = spare;
     THERMOLEARN_UNROLL
     for (int i = 0; i < Numbers::kNormals; ++i)
       noise.normal[i] = Pack<Real>::load(&numbers_[i][row][position]);
@@ -77,7 +81,9 @@ THERMOLEARN_INLINE std::uint64_t next_stop(std::uint64_t from, std::uint64_t per
 template <class Physics, class Real>
 class Kernels {
  public:
-  static KernelTable table() { return {Physics::kSizes, kMaxFusedPoints, footprint, start, advance, observe}; }
+  static KernelTable table() {
+    return {Physics::kSizes, kMaxFusedPoints, footprint, start, advance, observe};
+  }
 
  private:
   using Lane = Pack<Real>;
@@ -93,18 +99,20 @@ class Kernels {
                                                                                          : kTileRegisters / 2;
 
   static Footprint footprint(std::int64_t /*size*/) {
-return {kTileLanes<Real> < kGroups ? kGroups : kTileLanes<Real>, Operations::kFieldBytes, Physics::kSizes.sums};
-}
+    return {kTileLanes<Real> < kGroups ? kGroups : kTileLanes<Real>, Operations::kFieldBytes,
+            Physics::kSizes.sums};
+  }
 
-static void start(const Block& block, int points) {
+  static void start(const Block& block, int points) {
     NoiseBuffer<Real, typename Physics::template StartNoise<Lane>> noise;
     for (int tile = 0; tile < block.stride; tile += kTileLanes<Real>) {
       noise.fill(block, tile, Purpose::start_normal, Purpose::start_uniform, 0, 1);
       for (int point = 0; point < points; ++point) {
         const View view(block, point);
         for (int position = 0; position < kTileLanes<Real>; position += Lane::kLanes) {
-          const Spare<Real> spare{block.noise, Purpose::start_spare_normal, Purpose::start_spare_uniform, block.first_trajectory + tile + position, 0};
-Operations::start(view, tile + position, noise.at(0, position, spare));
+          const Spare<Real> spare{block.noise, Purpose::start_spare_normal, Purpose::start_spare_uniform,
+                                  block.first_trajectory + tile + position, 0};
+          Operations::start(view, tile + position, noise.at(0, position, spare));
         }
       }
     }
@@ -135,7 +143,8 @@ Operations::start(view, tile + position, noise.at(0, position, spare));
       noise.fill(block, tile, Purpose::step_normal, Purpose::step_uniform, first, stop);
       for (int point = 0; point < points; ++point) {
         for (int position = 0; position < kTileLanes<Real>; position += kInterleaved * Lane::kLanes) {
-          take_steps(block, View(block, point), tile, position, first, stop, &controls[point][first - from], noise);
+          take_steps(block, View(block, point), tile, position, first, stop, &controls[point][first - from],
+                     noise);
         }
       }
     }
@@ -152,8 +161,8 @@ Operations::start(view, tile + position, noise.at(0, position, spare));
   }
 
   /// Out of line, so that nothing around it competes for its registers.
-  [[gnu::noinline]] static void take_steps(const Block& block, const View& view, int tile, int position, std::uint64_t from,
-                                           std::uint64_t to, const Control* controls,
+  [[gnu::noinline]] static void take_steps(const Block& block, const View& view, int tile, int position,
+                                           std::uint64_t from, std::uint64_t to, const Control* controls,
                                            const StepBuffer& noise) {
     const auto constants = Physics::template constants<Real>(view.parameters());
     const int at = tile + position;
@@ -165,8 +174,10 @@ Operations::start(view, tile + position, noise.at(0, position, spare));
     for (int step = 0; step < static_cast<int>(to - from); ++step) {
       THERMOLEARN_UNROLL
       for (int i = 0; i < kInterleaved; ++i) {
-        const Spare<Real> spare{block.noise, Purpose::step_spare_normal, Purpose::step_spare_uniform, block.first_trajectory + at + i * Lane::kLanes, from + step};
-Physics::step(trajectories[i], constants, controls[step], noise.at(first_row + step, position + i * Lane::kLanes, spare));
+        const Spare<Real> spare{block.noise, Purpose::step_spare_normal, Purpose::step_spare_uniform,
+                                block.first_trajectory + at + i * Lane::kLanes, from + step};
+        Physics::step(trajectories[i], constants, controls[step],
+                      noise.at(first_row + step, position + i * Lane::kLanes, spare));
       }
     }
 
@@ -185,9 +196,10 @@ Physics::step(trajectories[i], constants, controls[step], noise.at(first_row + s
 }  // namespace cpu::THERMOLEARN_SIMD
 
 template <>
-KernelTable compiled_kernels<THERMOLEARN_MODEL::SmallSystems, Target::THERMOLEARN_SIMD>(
-    int variant, Precision precision) {
-  return pick_kernels<cpu::THERMOLEARN_SIMD::Kernels, THERMOLEARN_MODEL::SmallSystems>(THERMOLEARN_MODEL::SmallSystems{}, variant, precision);
+KernelTable compiled_kernels<THERMOLEARN_MODEL::SmallSystems, Target::THERMOLEARN_SIMD>(int variant,
+                                                                                        Precision precision) {
+  return pick_kernels<cpu::THERMOLEARN_SIMD::Kernels, THERMOLEARN_MODEL::SmallSystems>(
+      THERMOLEARN_MODEL::SmallSystems{}, variant, precision);
 }
 
 }  // namespace thermolearn

@@ -21,7 +21,9 @@ class SourceCache {
 
   struct NormalReader {
     const Lane* numbers;
-    [[nodiscard]] THERMOLEARN_INLINE Lane get(int octet, int place) const { return numbers[octet * kOctet + place]; }
+    [[nodiscard]] THERMOLEARN_INLINE Lane get(int octet, int place) const {
+      return numbers[octet * kOctet + place];
+    }
   };
 
   struct SignReader {
@@ -56,16 +58,19 @@ class SourceCache {
     for (Draw& draw : draws_) draw.number = kNoDraw;
   }
 
-  THERMOLEARN_INLINE NormalReader open(const Normals& normals, const NetworkLayout& layout, int octet, int& end) {
+  THERMOLEARN_INLINE NormalReader open(const Normals& normals, const NetworkLayout& layout, int octet,
+                                       int& end) {
     Window& window = windows_[normals.cache];
     const std::uint64_t wanted = normals.index * layout.octets + octet;
     if (window.purpose != normals.purpose || wanted < window.first || wanted >= window.end) [[unlikely]] {
-      const std::uint64_t last_wanted = (normals.end * layout.octets + kOctetGroup - 1) / kOctetGroup * kOctetGroup;
+      const std::uint64_t last_wanted =
+          (normals.end * layout.octets + kOctetGroup - 1) / kOctetGroup * kOctetGroup;
       const std::uint64_t boundary = (wanted / kColumnOctets + 1) * kColumnOctets;
       window.purpose = normals.purpose;
       window.first = wanted / kOctetGroup * kOctetGroup;
       window.end = boundary < last_wanted ? boundary : last_wanted;
-      fill_column({source_, normals.purpose}, first_lane_, window.first, static_cast<int>(window.end - window.first), window.numbers);
+      fill_column({source_, normals.purpose}, first_lane_, window.first,
+                  static_cast<int>(window.end - window.first), window.numbers);
     }
     shorten(end, octet + static_cast<int>(window.end - wanted));
     return {window.numbers + (wanted - window.first) * kOctet};
@@ -77,20 +82,26 @@ class SourceCache {
     if (draw.purpose != signs.purpose || draw.number != byte / kSignOctets) {
       draw.purpose = signs.purpose;
       draw.number = byte / kSignOctets;
-      fill_words<Real>({source_, signs.purpose}, first_lane_, draw.number * kDrawGroup, kDrawGroup, draw.words);
+      fill_words<Real>({source_, signs.purpose}, first_lane_, draw.number * kDrawGroup, kDrawGroup,
+                       draw.words);
     }
     return read_from(draw, kSignOctets, byte, octet, end);
   }
 
-  THERMOLEARN_INLINE SignReader open(const ChosenSigns<Real>& signs, const NetworkLayout& /*layout*/, int octet, int& end) {
+  THERMOLEARN_INLINE SignReader open(const ChosenSigns<Real>& signs, const NetworkLayout& /*layout*/,
+                                     int octet, int& end) {
     Draw& draw = draws_[0];
     const std::uint64_t byte = signs.first_byte + octet;
     draw.number = kNoDraw;
-    draw_words<Real>({source_, Purpose::inputs}, first_lane_, byte / kOctetsPerSignDraw, signs.draw_offsets, draw.words);
+    draw_words<Real>({source_, Purpose::inputs}, first_lane_, byte / kOctetsPerSignDraw, signs.draw_offsets,
+                     draw.words);
     return read_from(draw, kOctetsPerSignDraw, byte, octet, end);
   }
 
-  THERMOLEARN_INLINE PresentReader open(Present /*source*/, const NetworkLayout& /*layout*/, int /*octet*/, int& /*end*/) { return {}; }
+  THERMOLEARN_INLINE PresentReader open(Present /*source*/, const NetworkLayout& /*layout*/, int /*octet*/,
+                                        int& /*end*/) {
+    return {};
+  }
 
  private:
   static constexpr int kSignOctets = kDrawGroup * kOctetsPerSignDraw;
@@ -111,7 +122,8 @@ class SourceCache {
 
   THERMOLEARN_INLINE static void shorten(int& end, int limit) { end = limit < end ? limit : end; }
 
-  THERMOLEARN_INLINE static SignReader read_from(const Draw& draw, int bytes_held, std::uint64_t byte, int octet, int& end) {
+  THERMOLEARN_INLINE static SignReader read_from(const Draw& draw, int bytes_held, std::uint64_t byte,
+                                                 int octet, int& end) {
     const auto first_byte = static_cast<int>(byte % bytes_held);
     shorten(end, octet + bytes_held - first_byte);
     return {draw.words, first_byte};

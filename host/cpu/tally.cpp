@@ -17,14 +17,14 @@ void sum_by_group(const void* values, int value_count, int stride, int count, bo
       THERMOLEARN_UNROLL
       for (int i = 0; i < kGroups / Pack<double>::kLanes; ++i) {
         const Doubles sample = Pack<double>::load_converted(samples + first + i * Pack<double>::kLanes).lanes;
-running[i] += squared ? sample * sample : sample;
+        running[i] += squared ? sample * sample : sample;
       }
     }
     __builtin_memcpy(sums, running, sizeof running);
     for (int last = whole_rounds; last < count; ++last) {
-const double sample = samples[last];
-sums[last - whole_rounds] += squared ? sample * sample : sample;
-}
+      const double sample = samples[last];
+      sums[last - whole_rounds] += squared ? sample * sample : sample;
+    }
   }
 }
 

@@ -13,7 +13,8 @@ class Team {
  public:
   using Lane = Pack<Real>;
 
-  /// `weights` is Lane [column][octet][field][place]; `position` is that of the team's first replica in the block.
+  /// `weights` is Lane [column][octet][field][place]; `position` is that of the team's first replica in the
+  /// block.
   Team(const Block& block, int position, Lane* weights, const KernelHistograms* histograms = nullptr)
       : layout_(block.size),
         source_(block.noise),
@@ -26,20 +27,24 @@ class Team {
     for (int column = 0; column < columns_; ++column) {
       caches_[column].reset(source_, first_lane(column));
       Lane lanes;
-      for (int lane = 0; lane < Lane::kLanes; ++lane) lanes.lanes[lane] = static_cast<Real>(column * Lane::kLanes + lane);
+      for (int lane = 0; lane < Lane::kLanes; ++lane)
+        lanes.lanes[lane] = static_cast<Real>(column * Lane::kLanes + lane);
       for (int place = 0; place < kOctet; ++place) {
-        present_[column][place] = select((layout_.narrow() ? Lane(0) : lanes) < Lane(layout_.lanes_present(place)), Lane(1), Lane(0));
+        present_[column][place] = select(
+            (layout_.narrow() ? Lane(0) : lanes) < Lane(layout_.lanes_present(place)), Lane(1), Lane(0));
       }
     }
   }
 
   template <int Sums, unsigned Writes, class Body, class... Sources>
   THERMOLEARN_INLINE Array<Lane, Sums> sum(const Body& body, const Sources&... sources) {
-    Array<Lane, Sums> sums = layout_.octets <= kPartOctets ? sum_part<Sums, Writes>(caches_, 0, layout_.octets, body, sources...)
-                                                           : sum_in_parts<Sums, Writes>(body, sources...);
+    Array<Lane, Sums> sums = layout_.octets <= kPartOctets
+                                 ? sum_part<Sums, Writes>(caches_, 0, layout_.octets, body, sources...)
+                                 : sum_in_parts<Sums, Writes>(body, sources...);
     if (layout_.narrow()) return sums;
     THERMOLEARN_UNROLL
-    for (int i = 0; i < Sums; ++i) sums[i] = across_lanes<Lane::kLanes / 2>(sums[i], std::make_integer_sequence<int, Lane::kLanes>());
+    for (int i = 0; i < Sums; ++i)
+      sums[i] = across_lanes<Lane::kLanes / 2>(sums[i], std::make_integer_sequence<int, Lane::kLanes>());
     return sums;
   }
 
@@ -53,23 +58,34 @@ class Team {
     return sums;
   }
 
-  [[nodiscard]] Lane normal(Purpose purpose, std::uint64_t index) const { return for_replicas(one_normal<Real>({source_, purpose}, first_replica_, index)); }
-  [[nodiscard]] Lane uniform(Purpose purpose, std::uint64_t index) const { return for_replicas(one_uniform<Real>({source_, purpose}, first_replica_, index)); }
+  [[nodiscard]] Lane normal(Purpose purpose, std::uint64_t index) const {
+    return for_replicas(one_normal<Real>({source_, purpose}, first_replica_, index));
+  }
+  [[nodiscard]] Lane uniform(Purpose purpose, std::uint64_t index) const {
+    return for_replicas(one_uniform<Real>({source_, purpose}, first_replica_, index));
+  }
 
   [[nodiscard]] ChosenSigns<Real> choose(std::uint64_t step, std::uint64_t examples) const {
     Bits<Real> words[4];
     draw_words<Real>({source_, Purpose::example_choice}, first_replica_, step, Bits<Real>{}, words);
-    const auto first_byte = [&](int lane) { return (static_cast<std::uint32_t>(words[0][lane]) * examples >> 32) * layout_.sign_bytes(); };
+    const auto first_byte = [&](int lane) {
+      return (static_cast<std::uint32_t>(words[0][lane]) * examples >> 32) * layout_.sign_bytes();
+    };
     if (!layout_.narrow()) return {first_byte(0), Bits<Real>{}};
     Bits<Real> offsets{};
-    for (int lane = 0; lane < Lane::kLanes; ++lane) offsets[lane] = static_cast<std::uint32_t>(first_byte(lane) / kOctetsPerSignDraw);
+    for (int lane = 0; lane < Lane::kLanes; ++lane)
+      offsets[lane] = static_cast<std::uint32_t>(first_byte(lane) / kOctetsPerSignDraw);
     return {0, offsets};
   }
 
   [[nodiscard]] bool has_histogram(int histogram) const { return histogram < histograms_->count; }
 
-  void count(int histogram, Lane sample, Lane present) { count_lanes(histogram, sample, present, layout_.narrow() ? replicas_ : Lane::kLanes); }
-  void count_once(int histogram, Lane sample) { count_lanes(histogram, sample, 1, layout_.narrow() ? replicas_ : 1); }
+  void count(int histogram, Lane sample, Lane present) {
+    count_lanes(histogram, sample, present, layout_.narrow() ? replicas_ : Lane::kLanes);
+  }
+  void count_once(int histogram, Lane sample) {
+    count_lanes(histogram, sample, 1, layout_.narrow() ? replicas_ : 1);
+  }
 
   void hand_over_counts() {
     for (int histogram = 0; histogram < histograms_->count; ++histogram) {
@@ -86,8 +102,12 @@ class Team {
   static constexpr int kMostParts = 512;
   static constexpr int kMostHits = 2048;
 
-  [[nodiscard]] std::uint64_t first_lane(int column) const { return first_replica_ * layout_.lanes + column * Lane::kLanes; }
-  [[nodiscard]] THERMOLEARN_INLINE Lane for_replicas(Lane drawn) const { return layout_.narrow() ? drawn : Lane(drawn.lanes[0]); }
+  [[nodiscard]] std::uint64_t first_lane(int column) const {
+    return first_replica_ * layout_.lanes + column * Lane::kLanes;
+  }
+  [[nodiscard]] THERMOLEARN_INLINE Lane for_replicas(Lane drawn) const {
+    return layout_.narrow() ? drawn : Lane(drawn.lanes[0]);
+  }
 
   /// A butterfly, which leaves the same sum in every lane.
   template <int Distance, int... Lanes>
@@ -104,11 +124,13 @@ class Team {
       Cache caches[kWideColumns];
       for (int column = 0; column < kWideColumns; ++column) caches[column].reset(source_, first_lane(column));
       const int end = (part + 1) * kPartOctets;
-      of_part[part] = sum_part<Sums, Writes>(caches, part * kPartOctets, end < layout_.octets ? end : layout_.octets, body, sources...);
+      of_part[part] = sum_part<Sums, Writes>(caches, part * kPartOctets,
+                                             end < layout_.octets ? end : layout_.octets, body, sources...);
     };
     const int parts = (layout_.octets + kPartOctets - 1) / kPartOctets;
     if (parallel_for_ != nullptr) {
-      parallel_for_(parts, [](void* task, int part) { (*static_cast<decltype(take_part)*>(task))(part); }, &take_part);
+      parallel_for_(
+          parts, [](void* task, int part) { (*static_cast<decltype(take_part)*>(task))(part); }, &take_part);
     } else {
       for (int part = 0; part < parts; ++part) take_part(part);
     }
@@ -120,7 +142,8 @@ class Team {
   }
 
   template <int Sums, unsigned Writes, class Body, class... Sources>
-  [[gnu::noinline]] Array<Lane, Sums> sum_part([[maybe_unused]] Cache* caches, int from, int to, const Body& body, const Sources&... sources) const {
+  [[gnu::noinline]] Array<Lane, Sums> sum_part([[maybe_unused]] Cache* caches, int from, int to,
+                                               const Body& body, const Sources&... sources) const {
     const int whole = layout_.has_unused_places() && to == layout_.octets ? to - 1 : to;
     Array<Lane, Sums> sums{};
     for (int column = 0; column < columns_; ++column) {
@@ -128,7 +151,8 @@ class Team {
         end = to;
         [&](const auto... readers) THERMOLEARN_BODY {
           Lane* weights = weights_ + (std::int64_t{column} * layout_.octets + octet) * Fields * kOctet;
-          run<Sums, Writes>(sums, weights, (end < whole ? end : whole) - octet, end > whole ? present_[column] : nullptr, body, readers...);
+          run<Sums, Writes>(sums, weights, (end < whole ? end : whole) - octet,
+                            end > whole ? present_[column] : nullptr, body, readers...);
         }(caches[column].open(sources, layout_, octet, end)...);
       }
     }
@@ -137,18 +161,21 @@ class Team {
 
   /// The hot loop, with no call in it. If `present` is given, one more octet follows that has unused places.
   template <int Sums, unsigned Writes, class Body, class... Readers>
-  THERMOLEARN_INLINE static void run(Array<Lane, Sums>& sums, Lane* __restrict weights, int octets, const Lane* present, const Body body, const Readers... readers) {
+  THERMOLEARN_INLINE static void run(Array<Lane, Sums>& sums, Lane* __restrict weights, int octets,
+                                     const Lane* present, const Body body, const Readers... readers) {
     // About eight separate running sums hide the latency of a multiply-add.
     constexpr int kRunningSums = Sums > 4 ? 1 : Sums > 2 ? 2 : 4;
     Array<Lane, Sums> running[kRunningSums] = {};
     for (int octet = 0; octet < octets; ++octet, weights += Fields * kOctet) {
       THERMOLEARN_UNROLL
-      for (int place = 0; place < kOctet; ++place) visit<Writes>(weights + place, running[place % kRunningSums], body, readers.get(octet, place)...);
+      for (int place = 0; place < kOctet; ++place)
+        visit<Writes>(weights + place, running[place % kRunningSums], body, readers.get(octet, place)...);
     }
     if (present != nullptr) {
       THERMOLEARN_UNROLL
       for (int place = 0; place < kOctet; ++place) {
-        visit<Writes>(weights + place, running[place % kRunningSums], body, (readers.get(octets, place) * present[place])...);
+        visit<Writes>(weights + place, running[place % kRunningSums], body,
+                      (readers.get(octets, place) * present[place])...);
       }
     }
     THERMOLEARN_UNROLL
@@ -179,7 +206,8 @@ class Team {
     const auto cells = to_index(histograms_->binnings[histogram].cell(sample, sample));
     int hits = hit_counts_[histogram];
     for (int lane = 0; lane < Lane::kLanes && lane < lanes; ++lane) {
-      hits_[histogram][hits] = cells[lane] * kGroups + static_cast<int>((first_replica_ + (layout_.narrow() ? lane : 0)) % kGroups);
+      hits_[histogram][hits] = cells[lane] * kGroups +
+                               static_cast<int>((first_replica_ + (layout_.narrow() ? lane : 0)) % kGroups);
       hits += present.lanes[lane] != 0 ? 1 : 0;
     }
     hit_counts_[histogram] = hits;

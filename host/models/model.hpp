@@ -18,7 +18,7 @@ struct Observable {
     ordinary,
     headline,    // shown by default for a sweep
     diagnostic,  // has no error bar and no theory
-theory_only,
+    theory_only,
   };
   std::string name;
   std::string long_name;
@@ -34,8 +34,8 @@ struct Sample {
   int value = 0;  // its place among the values that the physics reports
   bool histogram = false;
   int label = Binning::kNoLabel;  // the value that splits its histogram
-bool pooled = false;  // has only a histogram, whose range the experiment gives
-int void_if = -1;  // the place of a kept sample that makes this one meaningless when it is not 0
+  bool pooled = false;            // has only a histogram, whose range the experiment gives
+  int void_if = -1;  // the place of a kept sample that makes this one meaningless when it is not 0
 };
 
 /// A system on its timeline, with its theory solved. Numbers are in the user's units.
@@ -49,9 +49,9 @@ class Experiment {
   [[nodiscard]] virtual double theory_density(int value, std::size_t record, int label, double x) const = 0;
 
   /// One bin that spans a pooled sample.
-[[nodiscard]] virtual Binning pooled_range(int /*value*/, std::size_t /*record*/) const { return {}; }
+  [[nodiscard]] virtual Binning pooled_range(int /*value*/, std::size_t /*record*/) const { return {}; }
 
-/// The kernels' data, and the histograms that the estimates need. Stored histograms are appended to those.
+  /// The kernels' data, and the histograms that the estimates need. Stored histograms are appended to those.
   /// The plan ends with the timeline's records; any before them serve the estimates only.
   [[nodiscard]] virtual PointPlan plan() const = 0;
   /// For each of the timeline's records, one estimate for each of the model's observables.
@@ -66,11 +66,11 @@ class System {
 
   [[nodiscard]] virtual double ramp_end() const = 0;
   /// Unless it is physical, a step whose bias is below the standard error of the default ensemble.
-[[nodiscard]] virtual StepRule step_rule() const = 0;
-[[nodiscard]] virtual Precision precision(Precision requested) const { return requested; }
-[[nodiscard]] virtual Workload workload() const { return {}; }
-/// Something the user should know before the run, or nothing.
-[[nodiscard]] virtual std::string note() const { return {}; }
+  [[nodiscard]] virtual StepRule step_rule() const = 0;
+  [[nodiscard]] virtual Precision precision(Precision requested) const { return requested; }
+  [[nodiscard]] virtual Workload workload() const { return {}; }
+  /// Something the user should know before the run, or nothing.
+  [[nodiscard]] virtual std::string note() const { return {}; }
   /// Throws InputError if simulating on this timeline would be unstable or lose the noise to rounding.
   virtual void check_numerics(const Timeline& timeline, Precision precision) const = 0;
 
@@ -94,16 +94,16 @@ struct Model {
   std::unique_ptr<System> (*system)(const Settings& settings);
   /// TOML for short runs that between them reach every kernel, for `thermolearn check`.
   std::vector<std::string> checks;
-std::int64_t default_trajectories = 1'000'000;
-bool reports_spreads = false;
+  std::int64_t default_trajectories = 1'000'000;
+  bool reports_spreads = false;
 };
 
 /// A number for each of a model's observables, which `Name` lists in order and ends with `count`.
 template <class Name, class T>
 struct ByObservable {
-std::vector<T> all;
-explicit ByObservable(T missing) : all(static_cast<std::size_t>(Name::count), missing) {}
-T& operator[](Name observable) { return all[static_cast<std::size_t>(observable)]; }
+  std::vector<T> all;
+  explicit ByObservable(T missing) : all(static_cast<std::size_t>(Name::count), missing) {}
+  T& operator[](Name observable) { return all[static_cast<std::size_t>(observable)]; }
 };
 
 /// Every folder of host/models/ defines `Model thermolearn::FOLDER::declare()`; the build lists them here.

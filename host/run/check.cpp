@@ -46,7 +46,8 @@ CheckOutcome against_reference(const Result& result, const Result& reference, do
     const auto& expected = reference.numbers(variable.name);
     const auto& found = result.numbers(variable.name);
     for (std::size_t i = 0; i < expected.size(); ++i)
-      different += std::abs(found[i] - expected[i]) <= tolerance * std::max(1.0, std::abs(expected[i])) ? 0 : 1;
+      different +=
+          std::abs(found[i] - expected[i]) <= tolerance * std::max(1.0, std::abs(expected[i])) ? 0 : 1;
     compared += static_cast<double>(expected.size());
   }
   return {

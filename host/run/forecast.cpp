@@ -18,7 +18,8 @@ constexpr std::size_t kTrialRecords = 64;
 Job trial_of(Job job, const Backend& backend) {
   job.trajectories = std::min(job.trajectories, backend.saturating_ensemble(job));
   const auto& longest = job.points.front().records;
-const auto affordable = static_cast<std::uint64_t>(kTrialCost / (job.workload.cost * static_cast<double>(job.trajectories)));
+  const auto affordable =
+      static_cast<std::uint64_t>(kTrialCost / (job.workload.cost * static_cast<double>(job.trajectories)));
   const std::uint64_t steps = std::max<std::uint64_t>(
       1, std::min({kTrialSteps, affordable, longest[std::min(kTrialRecords, longest.size() - 1)].step}));
   const double share =

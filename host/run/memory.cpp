@@ -21,14 +21,17 @@ constexpr double kProgramBytes = 20e6;
 double histogram_cells(const Model& model, std::size_t bins, int pooled_copies = 1) {
   double cells = 0;
   for (const Sample& sample : model.samples) {
-    if (sample.histogram) cells += Binning{.label = sample.label, .bins = static_cast<int>(bins)}.cells() * (sample.pooled ? pooled_copies : 1);
+    if (sample.histogram)
+      cells += Binning{.label = sample.label, .bins = static_cast<int>(bins)}.cells() *
+               (sample.pooled ? pooled_copies : 1);
   }
   return cells;
 }
 
 double sum_bytes(const Plan& plan, const Point& point) {
   const Sizes sizes = point.system->kernels().on(Target::baseline, point.precision).sizes;
-  return kNumberBytes * kGroups * sizes.values * (plan.model().reports_spreads ? 2 : 1) * static_cast<double>(point.timeline.records() + 1);
+  return kNumberBytes * kGroups * sizes.values * (plan.model().reports_spreads ? 2 : 1) *
+         static_cast<double>(point.timeline.records() + 1);
 }
 
 /// What one point holds while it runs: its plan, its tallies and its pilot's samples.
@@ -49,7 +52,8 @@ double result_bytes(const Plan& plan) {
   const Model& model = plan.model();
   const Extents& extents = plan.extents();
   const auto records = static_cast<double>(extents.records);
-  const double per_observable = plan.task() == Task::simulate ? 3.125 + (model.reports_spreads ? 1 : 0) : 1;  // value, error, theory and status
+  const double per_observable = plan.task() == Task::simulate ? 3.125 + (model.reports_spreads ? 1 : 0)
+                                                              : 1;  // value, error, theory and status
   const double per_record = 2 + per_observable * static_cast<double>(model.observables.size()) +
                             static_cast<double>(model.samples.size() * extents.keep);
   const double histograms =
@@ -83,9 +87,13 @@ double available_bytes() {
 }
 
 [[noreturn]] void refuse_blocks(const Point& point, const char* memory, double needed, double available) {
-const bool network = point.system->workload().weights > 1;
-point.settings.refuse(network ? "size" : "records", fmt::format("the trajectories in flight need {:.3g} GB of {}, and {:.3g} GB can be had", needed / 1e9, memory, available / 1e9),
-fmt::format("Use fewer threads, another back end, or {}.", network ? "a smaller size" : "fewer records"));
+  const bool network = point.system->workload().weights > 1;
+  point.settings.refuse(
+      network ? "size" : "records",
+      fmt::format("the trajectories in flight need {:.3g} GB of {}, and {:.3g} GB can be had", needed / 1e9,
+                  memory, available / 1e9),
+      fmt::format("Use fewer threads, another back end, or {}.",
+                  network ? "a smaller size" : "fewer records"));
 }
 
 }  // namespace
@@ -98,10 +106,12 @@ std::vector<Wave> waves_of(const Plan& plan) {
   if (result_bytes(plan) > available_bytes()) refuse_size(plan, result_bytes(plan));
 
   const std::vector<Point>& points = plan.points();
-  std::map<std::tuple<std::int64_t, int, Precision, std::uint64_t, std::uint64_t>, std::vector<std::size_t>> alike;
+  std::map<std::tuple<std::int64_t, int, Precision, std::uint64_t, std::uint64_t>, std::vector<std::size_t>>
+      alike;
   for (std::size_t index = 0; index < points.size(); ++index) {
     const Point& point = points[index];
-    alike[{point.system->workload().weights, point.system->kernels().variant, point.precision, point.settings.noise_key(), point.trajectories}]
+    alike[{point.system->workload().weights, point.system->kernels().variant, point.precision,
+           point.settings.noise_key(), point.trajectories}]
         .push_back(index);
   }
 
@@ -112,11 +122,12 @@ std::vector<Wave> waves_of(const Plan& plan) {
                              [&](std::size_t index) { return points[index].timeline.last_step(); });
     for (auto next = members.begin(); next != members.end();) {
       const Point& first = points[*next];
-const std::size_t most_points = first.system->kernels().on(Target::baseline, first.precision).most_points;
-Batch batch;
+      const std::size_t most_points =
+          first.system->kernels().on(Target::baseline, first.precision).most_points;
+      Batch batch;
       double bytes = 0;
       for (; next != members.end() && batch.size() < most_points; ++next) {
-if (!batch.empty() && points[*next].system->kernels().family != first.system->kernels().family) break;
+        if (!batch.empty() && points[*next].system->kernels().family != first.system->kernels().family) break;
         const double added = working_bytes(plan, points[*next]);
         if (!batch.empty() && bytes + added > kWaveBytes) break;
         batch.push_back(*next);
@@ -145,10 +156,12 @@ double require_memory(const Plan& plan, const std::vector<Wave>& waves, const Ba
         block += sum_bytes(plan, plan.points()[index]);
       }
       const Needs needs = backend->needs(plan.job_for(batch), block);
-const Point& first = plan.points()[batch.front()];
-if (needs.device_bytes > needs.device_bytes_available) refuse_blocks(first, "GPU memory", needs.device_bytes, needs.device_bytes_available);
-if (needs.host_bytes > available_bytes()) refuse_blocks(first, "memory", needs.host_bytes, available_bytes());
-largest_block = std::max(largest_block, needs.host_bytes);
+      const Point& first = plan.points()[batch.front()];
+      if (needs.device_bytes > needs.device_bytes_available)
+        refuse_blocks(first, "GPU memory", needs.device_bytes, needs.device_bytes_available);
+      if (needs.host_bytes > available_bytes())
+        refuse_blocks(first, "memory", needs.host_bytes, available_bytes());
+      largest_block = std::max(largest_block, needs.host_bytes);
     }
     largest_wave = std::max(largest_wave, held + largest_block);
   }

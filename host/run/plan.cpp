@@ -27,7 +27,8 @@ Point::Point(const Model& model, const Settings& point_settings)
     : settings(point_settings),
       system(model.system(settings)),
       timeline(settings, system->ramp_end(), system->step_rule()),
-      precision(system->precision(settings.word("precision") == "single" ? Precision::float32 : Precision::float64)),
+      precision(system->precision(settings.word("precision") == "single" ? Precision::float32
+                                                                         : Precision::float64)),
       trajectories(settings.count("trajectories")),
       keep(settings.count("keep")),
       bins(static_cast<int>(settings.count("bins"))),
@@ -56,8 +57,14 @@ Plan::Plan(const Config& config, Task task)
 }
 
 Job Plan::job_for(const std::vector<std::size_t>& batch) const {
-const Point& first = points_[batch.front()];
-return {first.system->kernels(), first.precision, {first.settings.noise_key()}, first.trajectories, std::vector<PointPlan>(batch.size()), first.system->workload(), model_.reports_spreads};
+  const Point& first = points_[batch.front()];
+  return {first.system->kernels(),
+          first.precision,
+          {first.settings.noise_key()},
+          first.trajectories,
+          std::vector<PointPlan>(batch.size()),
+          first.system->workload(),
+          model_.reports_spreads};
 }
 
 double Plan::weight_steps() const {
@@ -70,8 +77,9 @@ std::string Plan::to_toml() const { return fmt::format("model = \"{}\"\n{}", mod
 
 std::vector<std::string> Plan::notes() const {
   std::vector<std::string> notes;
-const auto noted = std::ranges::find_if(points_, [](const Point& point) { return !point.system->note().empty(); });
-if (noted != points_.end()) notes.push_back(noted->system->note() + noted->settings.where());
+  const auto noted =
+      std::ranges::find_if(points_, [](const Point& point) { return !point.system->note().empty(); });
+  if (noted != points_.end()) notes.push_back(noted->system->note() + noted->settings.where());
   const auto shortened = std::ranges::find_if(points_, [](const Point& point) {
     return std::holds_alternative<double>(point.settings.value("dt")) &&
            point.timeline.dt() != point.timeline.requested_dt();

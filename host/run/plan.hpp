@@ -28,7 +28,8 @@ struct Point {
   bool histograms_at_all_records;
 
   [[nodiscard]] double weight_steps() const {
-    return static_cast<double>(trajectories) * static_cast<double>(timeline.last_step()) * static_cast<double>(system->workload().weights);
+    return static_cast<double>(trajectories) * static_cast<double>(timeline.last_step()) *
+           static_cast<double>(system->workload().weights);
   }
   /// The first record that stores histograms.
   [[nodiscard]] std::size_t first_histogram() const {
@@ -60,9 +61,9 @@ class Plan {
   [[nodiscard]] double weight_steps() const;
 
   /// The job for points that can share one, with empty plans for them.
-[[nodiscard]] Job job_for(const std::vector<std::size_t>& batch) const;
+  [[nodiscard]] Job job_for(const std::vector<std::size_t>& batch) const;
 
-/// The complete config, which reruns this plan.
+  /// The complete config, which reruns this plan.
   [[nodiscard]] std::string to_toml() const;
   /// What was adjusted: a shortened dt, records that share a step.
   [[nodiscard]] std::vector<std::string> notes() const;

@@ -124,16 +124,17 @@ void ResultBuilder::declare_observables() {
     reported_.push_back(index);
     const auto& [name, long_name, units, role] = plan_.model().observables[index];
     if (simulated && role != Observable::Role::theory_only) declare(name, over_time, kNaN, long_name, units);
-if (role == Observable::Role::diagnostic) continue;
-declare(name + "_theory", over_time, kNaN, long_name + ", theory", units);
-if (role == Observable::Role::theory_only) continue;
+    if (role == Observable::Role::diagnostic) continue;
+    declare(name + "_theory", over_time, kNaN, long_name + ", theory", units);
+    if (role == Observable::Role::theory_only) continue;
 
     names.push_back(name);
     if (role == Observable::Role::headline) headlines.push_back(name);
     if (!simulated) continue;
     declare(name + "_stderr", over_time, kNaN, long_name + ", standard error", units);
-    if (plan_.model().reports_spreads) declare(name + "_spread", over_time, kNaN, long_name + ", standard deviation between replicas", units);
-Variable& status = declare(name + "_status", over_time, static_cast<std::int8_t>(Status::undefined),
+    if (plan_.model().reports_spreads)
+      declare(name + "_spread", over_time, kNaN, long_name + ", standard deviation between replicas", units);
+    Variable& status = declare(name + "_status", over_time, static_cast<std::int8_t>(Status::undefined),
                                long_name + ", status", "1");
     std::vector<std::int8_t> flags(std::size(kStatusNames));
     std::iota(flags.begin(), flags.end(), 0);
@@ -197,7 +198,7 @@ void ResultBuilder::add_measurements(std::size_t point, const Experiment& experi
   for (const std::size_t index : reported_) {
     const Observable& observable = plan_.model().observables[index];
     if (observable.role == Observable::Role::theory_only) continue;
-double* value = data(observable.name) + first;
+    double* value = data(observable.name) + first;
     for (const auto& record : estimates) *value++ = record[index].value;
     if (is_diagnostic(observable)) continue;
     double* error = data(observable.name + "_stderr") + first;
@@ -205,13 +206,14 @@ double* value = data(observable.name) + first;
     for (const auto& record : estimates) {
       *error++ = record[index].error;
       *status++ = static_cast<std::int8_t>(record[index].status);
-}
-if (!plan_.model().reports_spreads) continue;
-double* spread = data(observable.name + "_spread") + first;
-for (const auto& record : estimates) {
-const Estimate& estimate = record[index];
-*spread++ = std::isnan(estimate.spread) ? estimate.error * std::sqrt(plan_.points()[point].trajectories) : estimate.spread;
-}
+    }
+    if (!plan_.model().reports_spreads) continue;
+    double* spread = data(observable.name + "_spread") + first;
+    for (const auto& record : estimates) {
+      const Estimate& estimate = record[index];
+      *spread++ = std::isnan(estimate.spread) ? estimate.error * std::sqrt(plan_.points()[point].trajectories)
+                                              : estimate.spread;
+    }
   }
 
   const std::size_t unreported = tally.size() - estimates.size();
@@ -242,7 +244,10 @@ void ResultBuilder::add_histograms(std::size_t point, std::size_t record, const 
     const std::size_t cells = binning.cells_per_label();
     for (int label = 0; label < binning.labels(); ++label) {
       const std::size_t row = slot * binning.labels() + label;
-      const Density density = binning.by_group ? density_by_group(counts, binning.width * unit, plan_.points()[point].trajectories) : density_of(counts.subspan(label * cells, cells), binning.width * unit);
+      const Density density =
+          binning.by_group
+              ? density_by_group(counts, binning.width * unit, plan_.points()[point].trajectories)
+              : density_of(counts.subspan(label * cells, cells), binning.width * unit);
       data<std::int64_t>(sample.name + "_outside")[row] = static_cast<std::int64_t>(density.outside);
       std::ranges::copy(density.values, data(sample.name + "_density") + row * extents.bins);
       std::ranges::copy(density.errors, data(sample.name + "_density_stderr") + row * extents.bins);
@@ -262,7 +267,8 @@ void ResultBuilder::add_kept(std::size_t point, std::size_t record, const Record
     const double unit = source.system->unit(sample.value);
     double* stored = data("kept_" + sample.name) + first;
     for (std::size_t i = 0; i < source.keep; ++i) {
-      stored[i] = sample.void_if >= 0 && tally.kept[sample.void_if * source.keep + i] != 0 ? kNaN : kept[i] * unit;
+      stored[i] =
+          sample.void_if >= 0 && tally.kept[sample.void_if * source.keep + i] != 0 ? kNaN : kept[i] * unit;
     }
     kept += source.keep;
   }

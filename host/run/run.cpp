@@ -36,9 +36,9 @@ Result run(const Config& config, const Options& options) {
 Result theory(const Config& config, const Options& options) {
   const Plan plan(config, Task::theory_only);
   require_memory(plan, {}, nullptr);
-for (const std::string& note : plan.notes()) {
-if (options.on_note) options.on_note(note);
-}
+  for (const std::string& note : plan.notes()) {
+    if (options.on_note) options.on_note(note);
+  }
   return Threads(options).execute([&] {
     ProgressMeter meter(options, 0);
     ResultBuilder builder(plan);

@@ -25,22 +25,25 @@ WaveRunner::WaveRunner(const Plan& plan, const Wave& wave, const Heartbeat& hear
     PointPlan& point_plan = jobs_[member.job].points[member.position] = member.experiment->plan();
     point_plan.keep = point.keep;
     for (const Sample& sample : plan.model().samples) {
-if (!sample.pooled) point_plan.kept_values.push_back(sample.value);
-for (std::size_t record = point.first_histogram(); sample.pooled && record < point.timeline.records(); ++record) {
-Binning binning = member.experiment->pooled_range(sample.value, record);
-binning.bins = point.bins;
-binning.width /= point.bins;
-binning.by_group = true;
-(point_plan.records.end() - static_cast<std::ptrdiff_t>(point.timeline.records() - record))->histograms.push_back(binning);
-}
-}
+      if (!sample.pooled) point_plan.kept_values.push_back(sample.value);
+      for (std::size_t record = point.first_histogram(); sample.pooled && record < point.timeline.records();
+           ++record) {
+        Binning binning = member.experiment->pooled_range(sample.value, record);
+        binning.bins = point.bins;
+        binning.width /= point.bins;
+        binning.by_group = true;
+        (point_plan.records.end() - static_cast<std::ptrdiff_t>(point.timeline.records() - record))
+            ->histograms.push_back(binning);
+      }
+    }
   });
 }
 
 void WaveRunner::run_pilot(Backend& backend) {
   std::vector<Sample> binned;
-  std::ranges::copy_if(plan_.model().samples, std::back_inserter(binned), [](const Sample& sample) { return sample.histogram && !sample.pooled; });
-if (binned.empty()) return;
+  std::ranges::copy_if(plan_.model().samples, std::back_inserter(binned),
+                       [](const Sample& sample) { return sample.histogram && !sample.pooled; });
+  if (binned.empty()) return;
 
   std::vector<Job> pilots = jobs_;
   for (Job& pilot : pilots) {
@@ -98,8 +101,8 @@ std::vector<JobTally> WaveRunner::run_checked(Backend& backend, const std::vecto
       throw RunError(
           fmt::format("a trajectory overflowed {} precision by time {:.6g}{}: steps of dt = {:.6g} are too "
                       "long for its forces. Shorten them, or weaken the learning.",
-                      point.precision == Precision::float32 ? "single" : "double", step * point.timeline.dt(), point.settings.where(),
-                      point.timeline.dt()));
+                      point.precision == Precision::float32 ? "single" : "double", step * point.timeline.dt(),
+                      point.settings.where(), point.timeline.dt()));
     }
   }
   return tallies;

@@ -26,7 +26,9 @@ double gaussian_mean(const std::function<double(double)>& f, double mean) {
 
 double root_between(const std::function<double(double)>& f, double low, double high) {
   boost::uintmax_t iterations = 200;
-  return boost::math::tools::toms748_solve(f, low, high, boost::math::tools::eps_tolerance<double>(), iterations).first;
+  return boost::math::tools::toms748_solve(f, low, high, boost::math::tools::eps_tolerance<double>(),
+                                           iterations)
+      .first;
 }
 
 }  // namespace thermolearn

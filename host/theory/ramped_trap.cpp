@@ -18,9 +18,7 @@ double ramp_integral(int power, double time, double scale) {
 }
 
 /// How far the mean, as a share of its final value, is from that value when the ramp ends.
-double lag_after_ramp(double ramp_time) {
-  return ramp_time > 0 ? -std::expm1(-ramp_time) / ramp_time : 1;
-}
+double lag_after_ramp(double ramp_time) { return ramp_time > 0 ? -std::expm1(-ramp_time) / ramp_time : 1; }
 
 }  // namespace
 
@@ -32,8 +30,8 @@ double RampedTrap::heat(double time) const {
 
 double RampedTrap::mean(double time) const {
   const double on_ramp = std::min(time, ramp_time);
-  return rate * (ramp_integral(1, on_ramp, ramp_time) -
-                         lag_after_ramp(ramp_time) * std::expm1(on_ramp - time));
+  return rate *
+         (ramp_integral(1, on_ramp, ramp_time) - lag_after_ramp(ramp_time) * std::expm1(on_ramp - time));
 }
 
 Moments RampedTrap::chain(double dt, double steps) const {

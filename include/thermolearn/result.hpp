@@ -13,11 +13,19 @@ namespace thermolearn {
 inline constexpr std::int64_t kFormatVersion = 1;
 
 /// How far an estimate can be trusted: the values of an `X_status` variable.
-enum class Status : std::int8_t { ok, doubtful, not_converged, not_resolved, undefined, no_error_bar, diverges };
+enum class Status : std::int8_t {
+  ok,
+  doubtful,
+  not_converged,
+  not_resolved,
+  undefined,
+  no_error_bar,
+  diverges
+};
 
 /// The names of the statuses, in order.
-inline constexpr std::string_view kStatusNames[] = {"ok",           "doubtful",  "not_converged",
-                                                    "not_resolved", "undefined", "no_error_bar", "diverges"};
+inline constexpr std::string_view kStatusNames[] = {
+    "ok", "doubtful", "not_converged", "not_resolved", "undefined", "no_error_bar", "diverges"};
 
 using Attribute = std::variant<std::string, std::int64_t, double, std::vector<std::int8_t>>;
 using Attributes = std::map<std::string, Attribute, std::less<>>;

@@ -25,7 +25,9 @@ void __syncthreads();
 
 /// Every thread of the block must take part.
 double __shfl_xor_sync(unsigned mask, double value, int lane_mask);
-inline float __shfl_xor_sync(unsigned mask, float value, int lane_mask) { return static_cast<float>(__shfl_xor_sync(mask, double{value}, lane_mask)); }
+inline float __shfl_xor_sync(unsigned mask, float value, int lane_mask) {
+  return static_cast<float>(__shfl_xor_sync(mask, double{value}, lane_mask));
+}
 
 template <class T>
 T atomicAdd(T* address, T value) {
@@ -51,15 +53,17 @@ inline constexpr int kMultiprocessors = 6;
 inline constexpr int kSharedBytes = 100'000;
 inline thread_local std::byte* dynamic_shared = nullptr;
 
-cudaError_t run_grid(dim3 blocks, int threads, std::size_t shared_bytes, bool cooperative, const std::function<void()>& thread_body);
+cudaError_t run_grid(dim3 blocks, int threads, std::size_t shared_bytes, bool cooperative,
+                     const std::function<void()>& thread_body);
 
 }  // namespace emulator
 
 namespace thermolearn::gpu {
 
 template <class... Parameters, class... Arguments>
-cudaError_t enqueue(void (*kernel)(Parameters...), dim3 blocks, int threads, std::size_t shared_bytes, bool cooperative, Arguments... arguments) {
-return emulator::run_grid(blocks, threads, shared_bytes, cooperative, [&] { kernel(arguments...); });
+cudaError_t enqueue(void (*kernel)(Parameters...), dim3 blocks, int threads, std::size_t shared_bytes,
+                    bool cooperative, Arguments... arguments) {
+  return emulator::run_grid(blocks, threads, shared_bytes, cooperative, [&] { kernel(arguments...); });
 }
 
 inline void* dynamic_shared() { return emulator::dynamic_shared; }

@@ -26,11 +26,14 @@ std::vector<unsigned> in_order(unsigned count) {
   return indices;
 }
 
-/// The blocks that run at once: one, or all of a cooperative grid. Every barrier then holds for them all, which
-/// is right as long as they all pass the same barriers.
+/// The blocks that run at once: one, or all of a cooperative grid. Every barrier then holds for them all,
+/// which is right as long as they all pass the same barriers.
 struct Team {
   Team(std::vector<uint3> block_indices, unsigned threads_per_block, std::size_t shared_bytes)
-      : blocks(std::move(block_indices)), threads(threads_per_block), shared(blocks.size(), std::vector(shared_bytes, std::byte{0xFF})), exchange(size()) {}
+      : blocks(std::move(block_indices)),
+        threads(threads_per_block),
+        shared(blocks.size(), std::vector(shared_bytes, std::byte{0xFF})),
+        exchange(size()) {}
 
   [[nodiscard]] unsigned size() const { return threads * blocks.size(); }
   void become(unsigned index);
@@ -112,9 +115,11 @@ void run_team(Team& team, const std::function<void()>& thread_body) {
 
 void set_order(Order order) { chosen_order = order; }
 
-cudaError_t run_grid(dim3 blocks, int threads, std::size_t shared_bytes, bool cooperative, const std::function<void()>& thread_body) {
+cudaError_t run_grid(dim3 blocks, int threads, std::size_t shared_bytes, bool cooperative,
+                     const std::function<void()>& thread_body) {
   const unsigned count = blocks.x * blocks.y;
-  if (count == 0 || blocks.y > 65535 || threads > 1024 || shared_bytes > kSharedBytes) return cudaErrorInvalidValue;
+  if (count == 0 || blocks.y > 65535 || threads > 1024 || shared_bytes > kSharedBytes)
+    return cudaErrorInvalidValue;
   if (cooperative && count > kMultiprocessors) return cudaErrorCooperativeLaunchTooLarge;
   running_cooperatively = cooperative;
   std::vector<uint3> together;

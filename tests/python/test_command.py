@@ -146,7 +146,9 @@ def test_without_a_gpu_auto_says_why_and_cuda_is_an_error():
 
 @pytest.mark.parametrize("example", sorted((ROOT / "examples").glob("*.toml")), ids=lambda path: path.name)
 def test_examples_run(example):
-    small = "--set trajectories=40 --set size=30" if "size" in example.read_text() else "--set trajectories=500"
+    small = (
+        "--set trajectories=40 --set size=30" if "size" in example.read_text() else "--set trajectories=500"
+    )
     assert "σ" in thermolearn(f"run {small}", example).stdout
 
 

@@ -88,7 +88,9 @@ def test_the_stored_config_reruns_the_file():
 
 @pytest.mark.parametrize("engine", ENGINES)
 def test_layout_of_a_network(engine):
-    thermolearn("run teacher-student --sweep size=10,30 --set rule=adatron --set records=3 --set keep=2 -o out.h5")
+    thermolearn(
+        "run teacher-student --sweep size=10,30 --set rule=adatron --set records=3 --set keep=2 -o out.h5"
+    )
     ds = xr.load_dataset("out.h5", engine=engine)
     assert ds.Q_spread.dims == ds.critical_rate_theory.dims == ("size", "time")
     assert ds.stability_density.dims == ("size", "stability_bin")

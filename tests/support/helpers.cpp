@@ -17,8 +17,12 @@ Config single_weight(const std::string& toml) {
   return Config::from_toml("model = 'single-weight'\n" + toml);
 }
 
-Config teacher_student(const std::string& toml) { return Config::from_toml("model = 'teacher-student'\n" + toml); }
-Config random_labels(const std::string& toml) { return Config::from_toml("model = 'random-labels'\n" + toml); }
+Config teacher_student(const std::string& toml) {
+  return Config::from_toml("model = 'teacher-student'\n" + toml);
+}
+Config random_labels(const std::string& toml) {
+  return Config::from_toml("model = 'random-labels'\n" + toml);
+}
 
 Options on_cpu(int threads, const std::string& simd) { return {"cpu", simd, threads, nullptr, nullptr}; }
 

@@ -1,5 +1,5 @@
-// An independent route to one network: plain vectors of doubles in the user's units, stored examples, and the heat
-// as the Stratonovich sum over every weight. It shares no code with the product.
+// An independent route to one network: plain vectors of doubles in the user's units, stored examples, and the
+// heat as the Stratonovich sum over every weight. It shares no code with the product.
 #include <fmt/format.h>
 #include <gtest/gtest.h>
 
@@ -15,7 +15,16 @@ namespace {
 
 using Vector = std::valarray<double>;
 
-enum Purpose : std::uint32_t { kStart = 0, kNoise = 2, kTeacher = 8, kDrift, kInputs, kFieldNoise, kLabelNoise, kChoice };
+enum Purpose : std::uint32_t {
+  kStart = 0,
+  kNoise = 2,
+  kTeacher = 8,
+  kDrift,
+  kInputs,
+  kFieldNoise,
+  kLabelNoise,
+  kChoice
+};
 
 constexpr std::uint64_t kSeed = 77;
 constexpr int kReplicas = 3;
@@ -35,7 +44,9 @@ struct Replica {
 
   [[nodiscard]] std::uint64_t lanes() const { return size > 512 ? 16 : 1; }
   [[nodiscard]] std::uint64_t octets() const { return (size + 8 * lanes() - 1) / (8 * lanes()); }
-  [[nodiscard]] replay::Numbers lane_of(int weight) const { return {kSeed, index * lanes() + weight % lanes(), single}; }
+  [[nodiscard]] replay::Numbers lane_of(int weight) const {
+    return {kSeed, index * lanes() + weight % lanes(), single};
+  }
   [[nodiscard]] replay::Numbers own() const { return {kSeed, index, single}; }
 
   [[nodiscard]] Vector normals(Purpose purpose, std::uint64_t step) const {
@@ -56,7 +67,8 @@ struct Replica {
 
   /// With field_noise = 0.4 and label_noise = 0.2.
   [[nodiscard]] double label(const Vector& teacher, const Vector& input, std::uint64_t example) const {
-    const double field = dot(teacher, input) / std::sqrt(size) + 0.4 * own().normal(kFieldNoise, example * (single ? 8 : 2));
+    const double field =
+        dot(teacher, input) / std::sqrt(size) + 0.4 * own().normal(kFieldNoise, example * (single ? 8 : 2));
     return (field > 0) == (own().uniform(kLabelNoise, 0, example * (single ? 4 : 2)) >= 0.2) ? 1 : -1;
   }
 
@@ -89,12 +101,15 @@ std::array<double, 3> teacher_student_by_hand(const Replica& replica, const Case
   };
   const auto force = [&](const Vector& at) {
     Vector sum = -kStiffness * at;
-    for (const Vector& lesson : lessons) sum += kRate * root_size / static_cast<double>(lessons.size()) * std::max(0.0, -dot(at, lesson) / root_size) * lesson;
+    for (const Vector& lesson : lessons)
+      sum += kRate * root_size / static_cast<double>(lessons.size()) *
+             std::max(0.0, -dot(at, lesson) / root_size) * lesson;
     return sum;
   };
   const auto potential = [&] {
     double energy = kStiffness * dot(w, w) / (2 * replica.size);
-    for (const Vector& lesson : lessons) energy += kRate / kExamples * std::pow(std::min(0.0, dot(w, lesson) / root_size), 2) / 2;
+    for (const Vector& lesson : lessons)
+      energy += kRate / kExamples * std::pow(std::min(0.0, dot(w, lesson) / root_size), 2) / 2;
     return energy;
   };
 
@@ -108,9 +123,11 @@ std::array<double, 3> teacher_student_by_hand(const Replica& replica, const Case
     }
     heat += replica.step(w, force, dt, step);
     const double kept = std::exp(-setup.drift_rate * dt);
-    if (setup.drift_rate > 0) teacher = kept * teacher + std::sqrt(1 - kept * kept) * replica.normals(kDrift, step);
+    if (setup.drift_rate > 0)
+      teacher = kept * teacher + std::sqrt(1 - kept * kept) * replica.normals(kDrift, step);
   }
-  return {dot(w, w) / replica.size, dot(w, teacher) / replica.size, setup.batch ? first_potential - potential() : heat};
+  return {dot(w, w) / replica.size, dot(w, teacher) / replica.size,
+          setup.batch ? first_potential - potential() : heat};
 }
 
 /// With a ramp of three steps. Returns the second moment, the mean stability and the heat.
@@ -122,8 +139,10 @@ std::array<double, 3> random_labels_by_hand(const Replica& replica, bool batch, 
   double heat = 0;
   for (int step = 0; step < kSteps; ++step) {
     const std::uint64_t chosen = std::uint64_t{replica.own().words(kChoice, step)[0]} * kExamples >> 32;
-    const Vector push = kRate * std::min(1.0, (step + 0.5) / 3) / root_size * (batch ? all : Vector(1.0 * kExamples * replica.signs(chosen)));
-    heat += replica.step(w, [&](const Vector& at) { return Vector(push - kStiffness * at); }, dt, step);
+    const Vector push = kRate * std::min(1.0, (step + 0.5) / 3) / root_size *
+                        (batch ? all : Vector(1.0 * kExamples * replica.signs(chosen)));
+    heat += replica.step(
+        w, [&](const Vector& at) { return Vector(push - kStiffness * at); }, dt, step);
   }
   return {dot(w, w) / replica.size, dot(w, all) / (root_size * kExamples), heat};
 }
@@ -132,28 +151,41 @@ std::array<double, 3> random_labels_by_hand(const Replica& replica, bool batch, 
 
 void expect_networks_match_replay(const Options& options, const std::string& precision, int size) {
   const double dt = 0.5 / size;
-  const std::string common = fmt::format("size = {}\nprecision = '{}'\nseed = {}\ntrajectories = {}\nkeep = {}\nexamples = {}\nlearning_rate = {}\nstiffness = {}\ntemperature = {}\ntimes = [{}, {}]\n",
-                                         size, precision, kSeed, kReplicas, kReplicas, kExamples, kRate, kStiffness, kTemperature, 2 * dt, kSteps * dt);
-  const auto compare = [&](const Config& config, const std::array<std::string, 3>& names, const auto& by_hand) {
+  const std::string common = fmt::format(
+      "size = {}\nprecision = '{}'\nseed = {}\ntrajectories = {}\nkeep = {}\nexamples = {}\nlearning_rate = "
+      "{}\nstiffness = {}\ntemperature = {}\ntimes = [{}, {}]\n",
+      size, precision, kSeed, kReplicas, kReplicas, kExamples, kRate, kStiffness, kTemperature, 2 * dt,
+      kSteps * dt);
+  const auto compare = [&](const Config& config, const std::array<std::string, 3>& names,
+                           const auto& by_hand) {
     const Result result = run(config, options);
     SCOPED_TRACE(options.simd + '\n' + std::get<std::string>(result.attributes.at("config")));
     for (std::uint64_t index = 0; index < kReplicas; ++index) {
       const auto expected = by_hand(Replica{size, index, precision == "single"});
       for (std::size_t i = 0; i < names.size(); ++i) {
-        EXPECT_NEAR(result.numbers("kept_" + names[i])[kReplicas + index], expected[i], (precision == "single" ? 5e-5 : 1e-11) * (1 + std::abs(expected[i]))) << names[i];
+        EXPECT_NEAR(result.numbers("kept_" + names[i])[kReplicas + index], expected[i],
+                    (precision == "single" ? 5e-5 : 1e-11) * (1 + std::abs(expected[i])))
+            << names[i];
       }
     }
   };
   const std::string in_batch = fmt::format("mode = 'batch'\ndt = {}\n", dt);
   for (const bool gaussian : {false, true}) {
-    for (const Case& setup : {Case{"dwell = 0.5", gaussian}, Case{"dwell = 0.5\ndrift_rate = 40", gaussian, false, 40}, Case{in_batch, gaussian, true}}) {
-      const Config config = teacher_student(common + "rule = 'adatron'\nfield_noise = 0.4\nlabel_noise = 0.2\n" + setup.toml).set("inputs", gaussian ? "gaussian" : "binary");
-      compare(config, {"Q", "R", "heat"}, [&](const Replica& replica) { return teacher_student_by_hand(replica, setup, dt); });
+    for (const Case& setup :
+         {Case{"dwell = 0.5", gaussian}, Case{"dwell = 0.5\ndrift_rate = 40", gaussian, false, 40},
+          Case{in_batch, gaussian, true}}) {
+      const Config config =
+          teacher_student(common + "rule = 'adatron'\nfield_noise = 0.4\nlabel_noise = 0.2\n" + setup.toml)
+              .set("inputs", gaussian ? "gaussian" : "binary");
+      compare(config, {"Q", "R", "heat"},
+              [&](const Replica& replica) { return teacher_student_by_hand(replica, setup, dt); });
     }
   }
   for (const bool batch : {false, true}) {
-    const Config config = random_labels(common).set("mode", batch ? "batch" : "online").set("dt", dt).set("ramp_time", 3 * dt);
-    compare(config, {"weight_second_moment", "stability_mean", "heat"}, [&](const Replica& replica) { return random_labels_by_hand(replica, batch, dt); });
+    const Config config =
+        random_labels(common).set("mode", batch ? "batch" : "online").set("dt", dt).set("ramp_time", 3 * dt);
+    compare(config, {"weight_second_moment", "stability_mean", "heat"},
+            [&](const Replica& replica) { return random_labels_by_hand(replica, batch, dt); });
   }
 }
 

@@ -46,7 +46,9 @@ std::array<double, 2> normal_pair(std::uint32_t word) {
   return box_muller((word + 0.5) * 0x1p-32, (word * 0x9E3779B9U) * 0x1p-32);
 }
 
-Words Numbers::words(std::uint32_t purpose, std::uint64_t index) const { return draw(*this, purpose, 0, index); }
+Words Numbers::words(std::uint32_t purpose, std::uint64_t index) const {
+  return draw(*this, purpose, 0, index);
+}
 
 double Numbers::normal(std::uint32_t purpose, std::uint64_t index) const {
   if (single) return normal_pair(draw(*this, purpose, 0, index / 8)[index % 8 / 2])[index % 2];

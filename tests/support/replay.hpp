@@ -39,7 +39,7 @@ struct Numbers {
   bool single;
 
   [[nodiscard]] Words words(std::uint32_t purpose, std::uint64_t index) const;
-[[nodiscard]] double normal(std::uint32_t purpose, std::uint64_t index) const;
+  [[nodiscard]] double normal(std::uint32_t purpose, std::uint64_t index) const;
   [[nodiscard]] double uniform(std::uint32_t purpose, std::uint32_t component, std::uint64_t index) const;
 };
 

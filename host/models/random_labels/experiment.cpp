@@ -14,11 +14,15 @@ namespace {
 class Storage final : public Experiment {
  public:
   Storage(const Problem& problem, const Timeline& timeline, std::uint64_t trajectories)
-      : problem_(problem), timeline_(timeline), trajectories_(trajectories), dt_(timeline.dt() / problem.units.time) {
+      : problem_(problem),
+        timeline_(timeline),
+        trajectories_(trajectories),
+        dt_(timeline.dt() / problem.units.time) {
     std::vector<std::uint64_t> steps;
     for (std::size_t record = 0; record < timeline.records(); ++record) {
       steps.push_back(timeline.step(record));
-      if (!problem.online) exact_.push_back(batch_state(problem, timeline.time_reached(record) / problem.units.time));
+      if (!problem.online)
+        exact_.push_back(batch_state(problem, timeline.time_reached(record) / problem.units.time));
     }
     if (problem.online) exact_ = online_states(problem, dt_, steps);
   }
@@ -37,7 +41,8 @@ class Storage final : public Experiment {
     theory[entropy_change] = exact.entropy_change;
     theory[stochastic_entropy_change] = exact.stochastic_entropy_change;
     theory[heat] = exact.heat * units.energy;
-    theory[heat_rate] = (exact.heat - (record > 0 ? exact_[record - 1].heat : 0)) * units.energy / timeline_.interval_before(record);
+    theory[heat_rate] = (exact.heat - (record > 0 ? exact_[record - 1].heat : 0)) * units.energy /
+                        timeline_.interval_before(record);
     theory[work] = exact.work * units.energy;
     if (cost > kSmallestCost) theory[efficiency] = problem_.alpha() * theory[label_information] / cost;
     return theory.all;
@@ -48,31 +53,41 @@ class Storage final : public Experiment {
     const ExactState& exact = exact_[record];
     const double length = problem_.units.length;
     if (problem_.online) return kNaN;
-    return (value == kStability ? gaussian_density(x / length, exact.stability, exact.stability_variance) : density_at(exact.log_density, x / length)) / length;
+    return (value == kStability ? gaussian_density(x / length, exact.stability, exact.stability_variance)
+                                : density_at(exact.log_density, x / length)) /
+           length;
   }
 
   [[nodiscard]] Binning pooled_range(int value, std::size_t record) const override {
     const double reach = 6 * std::sqrt(exact_[record].weight_square);
-    return {.value = Binning::kFilledByKernel, .low = (value == kStability ? exact_[record].stability : 0) - reach, .width = 2 * reach};
+    return {.value = Binning::kFilledByKernel,
+            .low = (value == kStability ? exact_[record].stability : 0) - reach,
+            .width = 2 * reach};
   }
 
   [[nodiscard]] PointPlan plan() const override {
     PointPlan plan;
-    plan.parameters = as_numbers(Parameters{dt_, std::sqrt(2 * dt_), problem_.size, std::sqrt(problem_.size), problem_.examples, problem_.in_steps(dt_, problem_.rate), problem_.gain});
+    plan.parameters =
+        as_numbers(Parameters{dt_, std::sqrt(2 * dt_), problem_.size, std::sqrt(problem_.size),
+                              problem_.examples, problem_.in_steps(dt_, problem_.rate), problem_.gain});
     if (timeline_.step(0) > 0) plan.records.push_back(record_plan(0, batch_state(problem_, 0)));
-    for (std::size_t record = 0; record < exact_.size(); ++record) plan.records.push_back(record_plan(timeline_.step(record), exact_[record]));
+    for (std::size_t record = 0; record < exact_.size(); ++record)
+      plan.records.push_back(record_plan(timeline_.step(record), exact_[record]));
     return plan;
   }
 
-  [[nodiscard]] std::vector<std::vector<Estimate>> estimates(const PointPlan& plan, const PointTally& tally) const override {
+  [[nodiscard]] std::vector<std::vector<Estimate>> estimates(const PointPlan& plan,
+                                                             const PointTally& tally) const override {
     const auto entropies = [&](std::size_t i) {
-      return estimate_entropies(labelled_histogram(plan.records[i].histograms[kForEntropy], tally[i].counts[kForEntropy], trajectories_));
+      return estimate_entropies(labelled_histogram(plan.records[i].histograms[kForEntropy],
+                                                   tally[i].counts[kForEntropy], trajectories_));
     };
     const Entropies first = entropies(0);
     std::vector<std::vector<Estimate>> all;
     for (std::size_t i = tally.size() - exact_.size(); i < tally.size(); ++i) {
       const Entropies now = entropies(i);
-      all.push_back(estimate(all.size(), tally[i], tally[i > 0 ? i - 1 : 0], now.marginal - first.marginal, std::max(now.status, first.status)));
+      all.push_back(estimate(all.size(), tally[i], tally[i > 0 ? i - 1 : 0], now.marginal - first.marginal,
+                             std::max(now.status, first.status)));
     }
     return all;
   }
@@ -83,15 +98,23 @@ class Storage final : public Experiment {
     const double deviation = std::sqrt(exact.weight_square / (1 - dt_ / 2));
     const double scale = exact.stability / std::sqrt(problem_.size) < 1 ? deviation : 1;
     const double samples = problem_.size * static_cast<double>(trajectories_);
-    return {step, exact.log_density, {entropy_binning(Binning::kFilledByKernel, Binning::kNoLabel, -7 * deviation, 7 * deviation, scale, samples)}};
+    return {step,
+            exact.log_density,
+            {entropy_binning(Binning::kFilledByKernel, Binning::kNoLabel, -7 * deviation, 7 * deviation,
+                             scale, samples)}};
   }
 
-  [[nodiscard]] std::vector<Estimate> estimate(std::size_t record, const RecordTally& now, const RecordTally& before, const Jackknife& change, Status binned) const {
+  [[nodiscard]] std::vector<Estimate> estimate(std::size_t record, const RecordTally& now,
+                                               const RecordTally& before, const Jackknife& change,
+                                               Status binned) const {
     using enum Reported;
     const Units& units = problem_.units;
     const auto mean = [&](Value value) { return mean_of(now.sums, value, trajectories_); };
-    const auto plain = [&](Value value, double unit) { return mean_with_spread(now.sums, value, trajectories_, unit); };
-    const Jackknife variance = combine([](double square, double first) { return square - first * first; }, mean(kStabilitySquare), mean(kStability));
+    const auto plain = [&](Value value, double unit) {
+      return mean_with_spread(now.sums, value, trajectories_, unit);
+    };
+    const Jackknife variance = combine([](double square, double first) { return square - first * first; },
+                                       mean(kStabilitySquare), mean(kStability));
     const Jackknife bits = combine(bit_information, mean(kReadoutWrong));
 
     ByObservable<Reported, Estimate> result(Estimate{});
@@ -104,9 +127,12 @@ class Storage final : public Experiment {
     result[entropy_change] = flagged(change.estimate(), binned);
     result[stochastic_entropy_change] = plain(kEntropyChange, 1);
     result[heat] = plain(kHeat, units.energy);
-    result[heat_rate] = ((mean(kHeat) - mean_of(before.sums, kHeat, trajectories_)) * (units.energy / timeline_.interval_before(record))).estimate();
+    result[heat_rate] = ((mean(kHeat) - mean_of(before.sums, kHeat, trajectories_)) *
+                         (units.energy / timeline_.interval_before(record)))
+                            .estimate();
     if (!problem_.online) result[work] = plain(kWork, units.energy);
-    if (timeline_.step(record) > 0) result[efficiency] = flagged(ratio(bits * problem_.alpha(), change + mean(kHeat)), binned);
+    if (timeline_.step(record) > 0)
+      result[efficiency] = flagged(ratio(bits * problem_.alpha(), change + mean(kHeat)), binned);
     return result.all;
   }
 
@@ -119,7 +145,8 @@ class Storage final : public Experiment {
 
 }  // namespace
 
-std::unique_ptr<Experiment> make_experiment(const Problem& problem, const Timeline& timeline, std::uint64_t trajectories) {
+std::unique_ptr<Experiment> make_experiment(const Problem& problem, const Timeline& timeline,
+                                            std::uint64_t trajectories) {
   return std::make_unique<Storage>(problem, timeline, trajectories);
 }
 

@@ -20,17 +20,24 @@ class RandomLabels final : public System {
     return {4e-3 * problem_.units.time / std::max(1.0, problem_.rate * std::sqrt(problem_.alpha()) / 4)};
   }
 
-  [[nodiscard]] Workload workload() const override { return {static_cast<std::int64_t>(problem_.size), problem_.size}; }
+  [[nodiscard]] Workload workload() const override {
+    return {static_cast<std::int64_t>(problem_.size), problem_.size};
+  }
 
   void check_numerics(const Timeline& timeline, Precision precision) const override {
     const double dt = timeline.dt() / problem_.units.time;
     const double drive_variance = problem_.alpha() * (1 + (problem_.online ? dt * problem_.examples / 2 : 0));
     require_stable(settings_, timeline, problem_.units, 1, step_rule().dt);
-    require_resolved(settings_, timeline, problem_.units, 5 + 3 * problem_.rate * std::sqrt(drive_variance), precision);
+    require_resolved(settings_, timeline, problem_.units, 5 + 3 * problem_.rate * std::sqrt(drive_variance),
+                     precision);
   }
 
-  [[nodiscard]] KernelChoice kernels() const override { return {kernels_of<Networks>, problem_.online ? 1 : 0}; }
-  [[nodiscard]] bool reports(std::size_t observable) const override { return !problem_.online || observable != static_cast<std::size_t>(Reported::work); }
+  [[nodiscard]] KernelChoice kernels() const override {
+    return {kernels_of<Networks>, problem_.online ? 1 : 0};
+  }
+  [[nodiscard]] bool reports(std::size_t observable) const override {
+    return !problem_.online || observable != static_cast<std::size_t>(Reported::work);
+  }
 
   [[nodiscard]] double unit(int value) const override {
     const Units& units = problem_.units;
@@ -38,7 +45,9 @@ class RandomLabels final : public System {
     return value == kHeat ? units.energy : value == kEntropyChange ? 1 : units.length;
   }
 
-  [[nodiscard]] std::size_t numbers_per_record(const Timeline& /*timeline*/) const override { return std::size_t{kMostEntropyBins + 100} * kGroups; }
+  [[nodiscard]] std::size_t numbers_per_record(const Timeline& /*timeline*/) const override {
+    return std::size_t{kMostEntropyBins + 100} * kGroups;
+  }
 
   [[nodiscard]] std::unique_ptr<Experiment> prepare(const Timeline& timeline) const override {
     return make_experiment(problem_, timeline, settings_.count("trajectories"));
@@ -57,31 +66,48 @@ Model declare() {
   return {
       .name = "random-labels",
       .summary = "a network stores examples with random labels by the Hebbian rule, in a batch or online",
-      .parameters = {shared_key("size"), shared_key("alpha"), shared_key("examples"), shared_key("mode"), shared_key("learning_rate"), shared_key("ramp_time"),
-                     shared_key("stiffness"), shared_key("temperature"), shared_key("readout_gain")},
-      .observables = {
-          {"weight_second_moment", "mean square of a weight", "weight^2"},
-          {"stability_mean", "mean stability of a stored example", "weight"},
-          {"stability_variance", "variance of the stabilities", "weight^2"},
-          {"p_correct", "probability that the thermal readout is right", "1"},
-          {"label_information", "information of the thermal readout on a label, per example", "nat", headline},
-          {"entropy_change", "change of a weight's Shannon entropy", "nat"},
-          {"stochastic_entropy_change", "mean change of -ln p(weight), per weight", "nat"},
-          {"heat", "heat into the bath, per weight", "energy", headline},
-          {"heat_rate", "heat per weight and time, since the last record", "energy/time"},
-          {"efficiency", "efficiency of learning", "1", headline},
-          {"work", "work done, per weight", "energy"},
+      .parameters = {shared_key("size"), shared_key("alpha"), shared_key("examples"), shared_key("mode"),
+                     shared_key("learning_rate"), shared_key("ramp_time"), shared_key("stiffness"),
+                     shared_key("temperature"), shared_key("readout_gain")},
+      .observables =
+          {
+              {"weight_second_moment", "mean square of a weight", "weight^2"},
+              {"stability_mean", "mean stability of a stored example", "weight"},
+              {"stability_variance", "variance of the stabilities", "weight^2"},
+              {"p_correct", "probability that the thermal readout is right", "1"},
+              {"label_information", "information of the thermal readout on a label, per example", "nat",
+               headline},
+              {"entropy_change", "change of a weight's Shannon entropy", "nat"},
+              {"stochastic_entropy_change", "mean change of -ln p(weight), per weight", "nat"},
+              {"heat", "heat into the bath, per weight", "energy", headline},
+              {"heat_rate", "heat per weight and time, since the last record", "energy/time"},
+              {"efficiency", "efficiency of learning", "1", headline},
+              {"work", "work done, per weight", "energy"},
+          },
+      .samples =
+          {
+              {.name = "weight",
+               .long_name = "weight",
+               .units = "weight",
+               .value = kOneWeight,
+               .histogram = true,
+               .pooled = true},
+              {.name = "stability",
+               .long_name = "stability of a stored example",
+               .units = "weight",
+               .value = kStability,
+               .histogram = true,
+               .pooled = true},
+              {"weight_second_moment", "mean square of a weight", "weight^2", kWeightSquare},
+              {"stability_mean", "mean stability of a stored example", "weight", kStability},
+              {"heat", "heat into the bath, per weight", "energy", kHeat},
+              {"stochastic_entropy_change", "change of -ln p(weight), per weight", "nat", kEntropyChange},
+          },
+      .system = [](const Settings& settings) -> std::unique_ptr<System> {
+        return std::make_unique<RandomLabels>(settings);
       },
-      .samples = {
-          {.name = "weight", .long_name = "weight", .units = "weight", .value = kOneWeight, .histogram = true, .pooled = true},
-          {.name = "stability", .long_name = "stability of a stored example", .units = "weight", .value = kStability, .histogram = true, .pooled = true},
-          {"weight_second_moment", "mean square of a weight", "weight^2", kWeightSquare},
-          {"stability_mean", "mean stability of a stored example", "weight", kStability},
-          {"heat", "heat into the bath, per weight", "energy", kHeat},
-          {"stochastic_entropy_change", "change of -ln p(weight), per weight", "nat", kEntropyChange},
-      },
-      .system = [](const Settings& settings) -> std::unique_ptr<System> { return std::make_unique<RandomLabels>(settings); },
-      .checks = {"trajectories = 37\nkeep = 37\nexamples = 30\nduration = 0.6\ndt = 0.002\nramp_time = 0.3\nrecords = 3\n"
+      .checks = {"trajectories = 37\nkeep = 37\nexamples = 30\nduration = 0.6\ndt = 0.002\nramp_time = "
+                 "0.3\nrecords = 3\n"
                  "[sweep]\nmode = ['batch', 'online']\nsize = [10, 100, 1100, 40000]"},
       .default_trajectories = 64,
       .reports_spreads = true,

@@ -25,12 +25,15 @@ void for_sums_of_signs(double count, Visit visit) {
 double readout_wrong(const Problem& problem, double mean, double variance) {
   constexpr double kMostSigns = 1000;  // beyond, their sum is Gaussian to about 1e-5
   const auto wrong_for = [&problem](double centre, double deviation) {
-    return gaussian_mean([&](double u) { return readout_error(problem.gain * deviation * u); }, centre / deviation);
+    return gaussian_mean([&](double u) { return readout_error(problem.gain * deviation * u); },
+                         centre / deviation);
   };
   const double signs = problem.size * (problem.examples - 1);
   if (signs > kMostSigns) return wrong_for(mean, std::sqrt(variance));
   double wrong = 0;
-  for_sums_of_signs(signs, [&](double sum, double probability) { wrong += probability * wrong_for(mean * (1 + sum / problem.size), 1); });
+  for_sums_of_signs(signs, [&](double sum, double probability) {
+    wrong += probability * wrong_for(mean * (1 + sum / problem.size), 1);
+  });
   return wrong;
 }
 
@@ -91,8 +94,10 @@ ExactState batch_state(const Problem& problem, double time) {
   return state;
 }
 
-// The mean force is that of the batch. The choice of example adds the variance alpha (P - 1) (rate dt)^2 to a step.
-std::vector<ExactState> online_states(const Problem& problem, double dt, std::span<const std::uint64_t> steps) {
+// The mean force is that of the batch. The choice of example adds the variance alpha (P - 1) (rate dt)^2 to a
+// step.
+std::vector<ExactState> online_states(const Problem& problem, double dt,
+                                      std::span<const std::uint64_t> steps) {
   const Ramp ramp = problem.in_steps(dt, problem.rate);
   const double alpha = problem.alpha();
   const double settled_after = (problem.ramp_time - 40 * dt / std::log(std::abs(1 - dt))) / dt + 2;
@@ -107,7 +112,8 @@ std::vector<ExactState> online_states(const Problem& problem, double dt, std::sp
       const double rate = ramp.at(done + 0.5);
       learning_heat += stride * dt * rate * alpha * (rate * problem.examples - mean);
       mean += (rate - mean) * dt;
-      variance = (1 - dt) * (1 - dt) * variance + 2 * dt + alpha * (problem.examples - 1) * rate * rate * dt * dt;
+      variance =
+          (1 - dt) * (1 - dt) * variance + 2 * dt + alpha * (problem.examples - 1) * rate * rate * dt * dt;
       done += stride;
     }
     ExactState& state = states.emplace_back();

@@ -38,6 +38,7 @@ struct ExactState {
 ExactState batch_state(const Problem& problem, double time);
 
 /// For the discrete update, after rising numbers of steps.
-std::vector<ExactState> online_states(const Problem& problem, double dt, std::span<const std::uint64_t> steps);
+std::vector<ExactState> online_states(const Problem& problem, double dt,
+                                      std::span<const std::uint64_t> steps);
 
 }  // namespace thermolearn::random_labels

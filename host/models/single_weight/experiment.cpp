@@ -7,7 +7,6 @@
 #include <cmath>
 #include <numbers>
 
-
 #include "analysis/exponential_average.hpp"
 #include "theory/density_table.hpp"
 #include "theory/quadrature.hpp"
@@ -30,7 +29,8 @@ Parameters kernel_parameters(const Problem& problem, double dt) {
 
 /// The kernels count the stability by label. The weight is the same for one label and mirrored for the other.
 Entropies weight_entropies(const RecordPlan& plan, const RecordTally& tally, std::uint64_t trajectories) {
-  LabelledHistogram histogram = labelled_histogram(plan.histograms[kStabilityHistogram], tally.counts[kStabilityHistogram], trajectories);
+  LabelledHistogram histogram = labelled_histogram(plan.histograms[kStabilityHistogram],
+                                                   tally.counts[kStabilityHistogram], trajectories);
   for (auto& bin : histogram.bins[0]) bin.index = -1 - bin.index;
   std::ranges::reverse(histogram.bins[0]);
   return estimate_entropies(histogram);
@@ -41,13 +41,13 @@ Entropies weight_entropies(const RecordPlan& plan, const RecordTally& tally, std
 Binning stability_binning(const Problem& problem, const Timeline& timeline, std::uint64_t step,
                           std::uint64_t trajectories) {
   constexpr double kDeviations = 7;  // one sample in 4e11 lies beyond
-  
+
   const double dt = timeline.dt() / problem.units.time;
   double low = 0;
   double high = 0;
   double scale = 0;
   if (problem.rule == RuleName::hebbian) {
-    const Moments chain = problem.chain( dt, static_cast<double>(step));
+    const Moments chain = problem.chain(dt, static_cast<double>(step));
     scale = std::sqrt(chain.variance);
     low = chain.mean - kDeviations * scale;
     high = chain.mean + kDeviations * scale;
@@ -99,7 +99,8 @@ std::vector<double> SingleWeightExperiment::theory(std::size_t record) const {
   if (problem_.predicts()) {
     const double before = record > 0 ? exact_[record - 1].values[kExactFlipHeat] : 0;
     theory[prediction_heat] = exact[kExactFlipHeat] * units.energy;
-    theory[prediction_heat_rate] = (exact[kExactFlipHeat] - before) * units.energy / timeline_.interval_before(record);
+    theory[prediction_heat_rate] =
+        (exact[kExactFlipHeat] - before) * units.energy / timeline_.interval_before(record);
   }
   return theory.all;
 }
@@ -129,7 +130,7 @@ PointPlan SingleWeightExperiment::plan() const {
   plan.parameters = as_numbers(kernel_parameters(problem_, dt));
   const auto add_record = [&](std::uint64_t step, std::vector<double> log_density) {
     if (problem_.rule == RuleName::hebbian || step == 0) {
-      const Moments chain = problem_.chain( dt, static_cast<double>(step));
+      const Moments chain = problem_.chain(dt, static_cast<double>(step));
       log_density = gaussian_log_density(chain.mean, chain.variance);
     }
     plan.records.push_back(
@@ -147,8 +148,9 @@ PointPlan SingleWeightExperiment::plan() const {
 std::vector<std::vector<Estimate>> SingleWeightExperiment::estimates(const PointPlan& plan,
                                                                      const PointTally& tally) const {
   std::vector<Entropies> entropies(tally.size());
-  tbb::parallel_for(std::size_t{0}, tally.size(),
-                    [&](std::size_t i) { entropies[i] = weight_entropies(plan.records[i], tally[i], trajectories_); });
+  tbb::parallel_for(std::size_t{0}, tally.size(), [&](std::size_t i) {
+    entropies[i] = weight_entropies(plan.records[i], tally[i], trajectories_);
+  });
   std::vector<std::vector<Estimate>> all;
   for (std::size_t i = tally.size() - timeline_.records(); i < tally.size(); ++i) {
     all.push_back(estimate(all.size(), tally[i], tally[i > 0 ? i - 1 : 0], entropies[i], entropies.front()));

@@ -28,8 +28,7 @@ class GridSolution {
         size_(diffusion_.nodes().size()),
         buffer_(size_) {
     for (const double x : diffusion_.nodes()) {
-      learning_potential_.push_back(
-          comoving_ ? 0 : potential_of(problem.rule, x));
+      learning_potential_.push_back(comoving_ ? 0 : potential_of(problem.rule, x));
     }
   }
 

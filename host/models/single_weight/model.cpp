@@ -1,6 +1,5 @@
 // The declaration of `single-weight`: its keys, its observables and its rules for the time step.
 
-
 #include <cmath>
 #include <limits>
 
@@ -27,7 +26,8 @@ class SingleWeight final : public System {
 
   void check_numerics(const Timeline& timeline, Precision precision) const override {
     require_stable(settings_, timeline, problem_.units, problem_.curvature(), step_rule().dt);
-    const double mean = problem_.rule == RuleName::hebbian ? problem_.mean(timeline.duration() / problem_.units.time) : 0;
+    const double mean =
+        problem_.rule == RuleName::hebbian ? problem_.mean(timeline.duration() / problem_.units.time) : 0;
     require_resolved(settings_, timeline, problem_.units, 5 + mean, precision);
   }
 
@@ -61,7 +61,12 @@ class SingleWeight final : public System {
 
 std::vector<Parameter> parameters() {
   return {
-      shared_key("rule"), shared_key("learning_rate", 3.0), shared_key("ramp_time"), shared_key("stiffness"), shared_key("temperature"), shared_key("readout_gain"),
+      shared_key("rule"),
+      shared_key("learning_rate", 3.0),
+      shared_key("ramp_time"),
+      shared_key("stiffness"),
+      shared_key("temperature"),
+      shared_key("readout_gain"),
       {.name = "flip_rate",
        .default_value = 0.0,
        .help = "rate of the two-state prediction; 0 leaves it out, inf is instant",
@@ -113,7 +118,8 @@ std::vector<Sample> samples() {
 
 Model declare() {
   const std::string common =
-      "trajectories = 20011\nkeep = 300\nduration = 0.6\ndt = 0.002\nramp_time = 0.3\nrecords = 4\n[sweep]\nrule = ['hebbian', 'perceptron', "
+      "trajectories = 20011\nkeep = 300\nduration = 0.6\ndt = 0.002\nramp_time = 0.3\nrecords = "
+      "4\n[sweep]\nrule = ['hebbian', 'perceptron', "
       "'adatron']\n";
   return {
       .name = "single-weight",

@@ -1,5 +1,5 @@
-// Batch learning at large N: closed forms for the Hebbian rule, and the replica-symmetric equilibrium, which is
-// exact because the potentials are convex, for the other two.
+// Batch learning at large N: closed forms for the Hebbian rule, and the replica-symmetric equilibrium, which
+// is exact because the potentials are convex, for the other two.
 #include <algorithm>
 #include <cmath>
 #include <numbers>
@@ -16,7 +16,8 @@ constexpr double kRelaxed = 9;  // relaxation times, which leave about 1e-4
 
 ExactState hebbian_state(const Problem& problem, double time) {
   const RampedTrap trap{problem.rate, 0};
-  const double along_teacher = problem.field_fidelity() * problem.label_fidelity() * std::sqrt(2 / std::numbers::pi);
+  const double along_teacher =
+      problem.field_fidelity() * problem.label_fidelity() * std::sqrt(2 / std::numbers::pi);
   const double push_square = along_teacher * along_teacher + 1 / problem.alpha();
   const double q = 1 + trap.mean(time) * trap.mean(time) * push_square;
   return {std::log(q), trap.mean(time) * along_teacher / std::sqrt(q), trap.heat(time) * push_square};
@@ -37,7 +38,8 @@ struct Response {
 Response respond(RuleName rule, double strength, double centre, double variance) {
   const double deviation = std::sqrt(variance);
   const double scaled = centre / deviation;
-  // The weights of the right and the wrong side, over the Gaussian's value at 0. Far on the wrong side only one counts.
+  // The weights of the right and the wrong side, over the Gaussian's value at 0. Far on the wrong side only
+  // one counts.
   if (rule == RuleName::perceptron) {
     const double tilted = scaled + strength * deviation;
     const double wrong = mills_ratio(tilted);
@@ -51,27 +53,44 @@ Response respond(RuleName rule, double strength, double centre, double variance)
 
 ExactState replica_state(const Problem& problem) {
   const double alpha = problem.alpha();
-  double overlap = 0;       // R
-  double shared = 0.1;      // q, the overlap of two replicas
-  double variance = 0.9;    // Q - q
+  double overlap = 0;     // R
+  double shared = 0.1;    // q, the overlap of two replicas
+  double variance = 0.9;  // Q - q
   for (int iteration = 0; iteration < 2000; ++iteration) {
     const double root_shared = std::sqrt(shared);
-    const double doubt = std::sqrt(1 - overlap * overlap / shared + problem.field_noise * problem.field_noise);
+    const double doubt =
+        std::sqrt(1 - overlap * overlap / shared + problem.field_noise * problem.field_noise);
     const double slope = overlap / (root_shared * doubt);
-    const auto likelihood = [&](double t) { return 2 * (problem.label_noise + problem.label_fidelity() * normal_cdf(slope * t)); };
-    const auto response = [&](double t) { return respond(problem.rule, problem.rate / alpha, root_shared * t, variance); };
+    const auto likelihood = [&](double t) {
+      return 2 * (problem.label_noise + problem.label_fidelity() * normal_cdf(slope * t));
+    };
+    const auto response = [&](double t) {
+      return respond(problem.rule, problem.rate / alpha, root_shared * t, variance);
+    };
 
-    const double noise = alpha * gaussian_mean([&](double t) { return likelihood(t) * std::pow(response(t).push, 2); }, 0);
-    const double signal = alpha * 2 * problem.label_fidelity() / doubt * gaussian_mean([&](double t) { return gaussian_density(slope * t, 0, 1) * response(t).push; }, 0);
-    const double stiffening = signal * overlap / shared - alpha / root_shared * gaussian_mean([&](double t) { return t * likelihood(t) * response(t).push; }, 0);
+    const double noise =
+        alpha * gaussian_mean([&](double t) { return likelihood(t) * std::pow(response(t).push, 2); }, 0);
+    const double signal =
+        alpha * 2 * problem.label_fidelity() / doubt *
+        gaussian_mean([&](double t) { return gaussian_density(slope * t, 0, 1) * response(t).push; }, 0);
+    const double stiffening =
+        signal * overlap / shared -
+        alpha / root_shared *
+            gaussian_mean([&](double t) { return t * likelihood(t) * response(t).push; }, 0);
 
     const double next_variance = 1 / (1 + stiffening);
     const double next_overlap = signal * next_variance;
     const double next_shared = (signal * signal + noise) * next_variance * next_variance;
-    if (std::abs(next_variance - variance) + std::abs(next_overlap - overlap) + std::abs(next_shared - shared) < 1e-11) {
+    if (std::abs(next_variance - variance) + std::abs(next_overlap - overlap) +
+            std::abs(next_shared - shared) <
+        1e-11) {
       const double q = shared + variance;
       // AdaTron's whole potential is homogeneous of degree 2, so equipartition fixes its mean.
-      const double energy = problem.rule == RuleName::adatron ? 0.5 : q / 2 + problem.rate * gaussian_mean([&](double t) { return likelihood(t) * response(t).potential; }, 0);
+      const double energy =
+          problem.rule == RuleName::adatron
+              ? 0.5
+              : q / 2 + problem.rate *
+                            gaussian_mean([&](double t) { return likelihood(t) * response(t).potential; }, 0);
       return {std::log(q), overlap / std::sqrt(q), 0.5 + quench_work(problem) - energy};
     }
     variance = std::midpoint(variance, next_variance);
@@ -85,14 +104,19 @@ ExactState replica_state(const Problem& problem) {
 }  // namespace
 
 double quench_work(const Problem& problem) {
-  return problem.rate * (problem.rule == RuleName::hebbian ? 0 : problem.rule == RuleName::perceptron ? gaussian_density(0, 0, 1) : 0.25);
+  return problem.rate * (problem.rule == RuleName::hebbian      ? 0
+                         : problem.rule == RuleName::perceptron ? gaussian_density(0, 0, 1)
+                                                                : 0.25);
 }
 
 std::vector<ExactState> batch_states(const Problem& problem, std::span<const double> times) {
   const bool closed_form = problem.rule == RuleName::hebbian || problem.rate == 0;
   const ExactState relaxed = !closed_form && times.back() >= kRelaxed ? replica_state(problem) : ExactState{};
   std::vector<ExactState> states;
-  for (const double time : times) states.push_back(closed_form || time == 0 ? hebbian_state(problem, time) : time >= kRelaxed ? relaxed : ExactState{});
+  for (const double time : times)
+    states.push_back(closed_form || time == 0 ? hebbian_state(problem, time)
+                     : time >= kRelaxed       ? relaxed
+                                              : ExactState{});
   return states;
 }
 

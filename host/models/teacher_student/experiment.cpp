@@ -19,12 +19,15 @@ double information_of(double cosine_square) { return -std::log1p(-cosine_square)
 
 class Schooling final : public Experiment {
  public:
-  Schooling(const Problem& problem, const Timeline& timeline, std::uint64_t trajectories) : problem_(problem), timeline_(timeline), trajectories_(trajectories) {
+  Schooling(const Problem& problem, const Timeline& timeline, std::uint64_t trajectories)
+      : problem_(problem), timeline_(timeline), trajectories_(trajectories) {
     std::vector<double> times;
-    for (std::size_t record = 0; record < timeline.records(); ++record) times.push_back(timeline.time_reached(record) / problem.units.time);
+    for (std::size_t record = 0; record < timeline.records(); ++record)
+      times.push_back(timeline.time_reached(record) / problem.units.time);
     exact_ = problem.online ? online_states(problem, times) : batch_states(problem, times);
     if (problem.online) steady_ = steady_state(problem);
-    if (problem.online && problem.rule == RuleName::adatron) critical_rate_ = teacher_student::critical_rate(problem);
+    if (problem.online && problem.rule == RuleName::adatron)
+      critical_rate_ = teacher_student::critical_rate(problem);
   }
 
   [[nodiscard]] std::vector<double> theory(std::size_t record) const override {
@@ -41,7 +44,9 @@ class Schooling final : public Experiment {
     theory[mutual_information] = information_of(exact.cosine * exact.cosine);
     theory[entropy_change] = theory[stochastic_entropy_change] = exact.log_q / 2;
     theory[heat] = exact.heat * units.energy;
-    const auto efficiency_at = [&](double cost) { return cost > kSmallestCost ? theory[sign_information] / cost : kNaN; };
+    const auto efficiency_at = [&](double cost) {
+      return cost > kSmallestCost ? theory[sign_information] / cost : kNaN;
+    };
     theory[efficiency_sign] = efficiency_at(exact.log_q / 2 + exact.heat);
     if (!problem_.online) {
       theory[work] = timeline_.step(record) > 0 ? quench_work(problem_) * units.energy : 0;
@@ -58,14 +63,17 @@ class Schooling final : public Experiment {
     return theory.all;
   }
 
-  /// A fresh example's field is Gaussian, and its label favours the field's sign. A batch's examples are not fresh.
+  /// A fresh example's field is Gaussian, and its label favours the field's sign. A batch's examples are not
+  /// fresh.
   [[nodiscard]] double theory_density(int value, std::size_t record, int /*label*/, double x) const override {
     const double length = problem_.units.length;
     const double q = exact_[record].q();
     const double gaussian = gaussian_density(x / length, 0, q) / length;
     if (value == kOneWeight) return gaussian;
     const double seen = problem_.field_fidelity() * exact_[record].cosine;
-    const double right = problem_.label_noise + problem_.label_fidelity() * normal_cdf(seen * x / (length * std::sqrt(q * (1 - seen * seen))));
+    const double right =
+        problem_.label_noise +
+        problem_.label_fidelity() * normal_cdf(seen * x / (length * std::sqrt(q * (1 - seen * seen))));
     return problem_.online ? 2 * right * gaussian : kNaN;
   }
 
@@ -73,43 +81,61 @@ class Schooling final : public Experiment {
     // Where a batch has no theory, its Q is near 1, or up to 2 as each example is learnt on its own.
     const double log_q = std::isnan(exact_[record].log_q) ? std::log(2) : exact_[record].log_q;
     double reach = log_q < kLargestBinnedLogQ ? 6 * std::exp(log_q / 2) : kNaN;
-    if (value == kOneStability && !problem_.online && problem_.rule == RuleName::hebbian) reach += std::sqrt(std::expm1(log_q) / problem_.alpha());
+    if (value == kOneStability && !problem_.online && problem_.rule == RuleName::hebbian)
+      reach += std::sqrt(std::expm1(log_q) / problem_.alpha());
     return {.value = problem_.reduced ? value : Binning::kFilledByKernel, .low = -reach, .width = 2 * reach};
   }
 
   [[nodiscard]] PointPlan plan() const override {
     const double dt = timeline_.dt() / problem_.units.time;
     PointPlan plan;
-    plan.parameters = as_numbers(Parameters{static_cast<double>(problem_.rule), problem_.rate, dt, std::sqrt(2 * dt), problem_.size, std::sqrt(problem_.size),
-                                            problem_.examples, problem_.field_noise, problem_.label_noise, -std::expm1(-problem_.drift_rate * dt),
-                                            std::sqrt(-std::expm1(-2 * problem_.drift_rate * dt))});
+    plan.parameters = as_numbers(Parameters{
+        static_cast<double>(problem_.rule), problem_.rate, dt, std::sqrt(2 * dt), problem_.size,
+        std::sqrt(problem_.size), problem_.examples, problem_.field_noise, problem_.label_noise,
+        -std::expm1(-problem_.drift_rate * dt), std::sqrt(-std::expm1(-2 * problem_.drift_rate * dt))});
     const auto add_record = [&](std::uint64_t step, const ExactState& exact) {
       const double log_q = std::isnan(exact.log_q) ? 0 : exact.log_q;
-      plan.records.push_back({step, as_numbers(Record{steady_ ? steady_->r() : 0, steady_ ? steady_precision() : 0, std::exp(-log_q), log_q, problem_.size > 1 ? 1.0 : 0.0}), {}});
+      plan.records.push_back({step,
+                              as_numbers(Record{steady_ ? steady_->r() : 0, steady_ ? steady_precision() : 0,
+                                                std::exp(-log_q), log_q, problem_.size > 1 ? 1.0 : 0.0}),
+                              {}});
     };
     if (timeline_.step(0) > 0) add_record(0, kStart);
-    for (std::size_t record = 0; record < exact_.size(); ++record) add_record(timeline_.step(record), exact_[record]);
+    for (std::size_t record = 0; record < exact_.size(); ++record)
+      add_record(timeline_.step(record), exact_[record]);
     return plan;
   }
 
-  [[nodiscard]] std::vector<std::vector<Estimate>> estimates(const PointPlan& /*plan*/, const PointTally& tally) const override {
+  [[nodiscard]] std::vector<std::vector<Estimate>> estimates(const PointPlan& /*plan*/,
+                                                             const PointTally& tally) const override {
     std::vector<std::vector<Estimate>> all;
-    for (std::size_t i = tally.size() - exact_.size(); i < tally.size(); ++i) all.push_back(estimate(all.size(), tally[i], tally[i > 0 ? i - 1 : 0], tally.front()));
+    for (std::size_t i = tally.size() - exact_.size(); i < tally.size(); ++i)
+      all.push_back(estimate(all.size(), tally[i], tally[i > 0 ? i - 1 : 0], tally.front()));
     return all;
   }
 
  private:
   static constexpr ExactState kStart{0, 0, 0};
 
-  [[nodiscard]] double steady_precision() const { return 1 / (2 * steady_->q() * (1 - steady_->cosine * steady_->cosine)); }
+  [[nodiscard]] double steady_precision() const {
+    return 1 / (2 * steady_->q() * (1 - steady_->cosine * steady_->cosine));
+  }
 
-  [[nodiscard]] std::vector<Estimate> estimate(std::size_t record, const RecordTally& now, const RecordTally& before, const RecordTally& first) const {
+  [[nodiscard]] std::vector<Estimate> estimate(std::size_t record, const RecordTally& now,
+                                               const RecordTally& before, const RecordTally& first) const {
     using enum Reported;
     const Units& units = problem_.units;
     const auto mean = [&](Value value) { return mean_of(now.sums, value, trajectories_); };
-    const auto plain = [&](Value value, double unit = 1) { return mean_with_spread(now.sums, value, trajectories_, unit); };
-    const auto per_time = [&](Value value, double unit) { return ((mean(value) - mean_of(before.sums, value, trajectories_)) * (unit / timeline_.interval_before(record))).estimate(); };
-    const Jackknife change = combine([](double q, double first_q) { return std::log(q / first_q) / 2; }, mean(kQ), mean_of(first.sums, kQ, trajectories_));
+    const auto plain = [&](Value value, double unit = 1) {
+      return mean_with_spread(now.sums, value, trajectories_, unit);
+    };
+    const auto per_time = [&](Value value, double unit) {
+      return ((mean(value) - mean_of(before.sums, value, trajectories_)) *
+              (unit / timeline_.interval_before(record)))
+          .estimate();
+    };
+    const Jackknife change = combine([](double q, double first_q) { return std::log(q / first_q) / 2; },
+                                     mean(kQ), mean_of(first.sums, kQ, trajectories_));
     const Jackknife bits = combine(bit_information, mean(kError));
     const bool started = timeline_.step(record) > 0;
 
@@ -118,7 +144,10 @@ class Schooling final : public Experiment {
     result[R] = plain(kR, units.length);
     result[generalization_error] = plain(kError);
     result[sign_information] = bits.estimate();
-    result[mutual_information] = combine([](double q, double r, double norm) { return information_of(r * r / (q * norm)); }, mean(kQ), mean(kR), mean(kTeacherNorm)).estimate();
+    result[mutual_information] =
+        combine([](double q, double r, double norm) { return information_of(r * r / (q * norm)); }, mean(kQ),
+                mean(kR), mean(kTeacherNorm))
+            .estimate();
     result[entropy_change] = change.estimate();
     if (!std::isnan(exact_[record].log_q)) result[stochastic_entropy_change] = plain(kEntropyChange);
     result[heat] = plain(kHeat, units.energy);
@@ -136,7 +165,8 @@ class Schooling final : public Experiment {
     }
     // A small network can run away even below the critical rate.
     const bool rescaled = mean(kRescaled).whole > 0;
-    for (const Reported scaled : {Q, R, mutual_information, entropy_change, stochastic_entropy_change, heat, efficiency_sign, heat_rate_over_n}) {
+    for (const Reported scaled : {Q, R, mutual_information, entropy_change, stochastic_entropy_change, heat,
+                                  efficiency_sign, heat_rate_over_n}) {
       if (rescaled) result[scaled] = {};
       if (rescaled || (started && !steady_)) result[scaled].status = Status::diverges;
     }
@@ -154,7 +184,8 @@ class Schooling final : public Experiment {
 
 }  // namespace
 
-std::unique_ptr<Experiment> make_experiment(const Problem& problem, const Timeline& timeline, std::uint64_t trajectories) {
+std::unique_ptr<Experiment> make_experiment(const Problem& problem, const Timeline& timeline,
+                                            std::uint64_t trajectories) {
   return std::make_unique<Schooling>(problem, timeline, trajectories);
 }
 

@@ -20,34 +20,48 @@ class TeacherStudent final : public System {
   [[nodiscard]] StepRule step_rule() const override {
     if (problem_.online) return {settings_.number("dwell") / problem_.size, true};
     const double strength = problem_.rate * std::pow(crowding(), degree_of(problem_.rule));
-    return {4e-3 * problem_.units.time / (problem_.rule == RuleName::hebbian ? std::max(1.0, strength / 4) : 1 + strength / 6)};
+    return {4e-3 * problem_.units.time /
+            (problem_.rule == RuleName::hebbian ? std::max(1.0, strength / 4) : 1 + strength / 6)};
   }
 
-  [[nodiscard]] Precision precision(Precision requested) const override { return problem_.reduced ? Precision::float64 : requested; }
+  [[nodiscard]] Precision precision(Precision requested) const override {
+    return problem_.reduced ? Precision::float64 : requested;
+  }
 
   [[nodiscard]] Workload workload() const override {
     if (problem_.reduced) return {1, 50};
     const bool revisits = !problem_.online && problem_.rule != RuleName::hebbian;
-    return {static_cast<std::int64_t>(problem_.size), problem_.size * (1 + (revisits ? problem_.examples * (problem_.gaussian ? 1 : 0.2) : 0))};
+    return {static_cast<std::int64_t>(problem_.size),
+            problem_.size * (1 + (revisits ? problem_.examples * (problem_.gaussian ? 1 : 0.2) : 0))};
   }
 
   [[nodiscard]] std::string note() const override {
     if (!problem_.online || problem_.rule != RuleName::adatron || steady_state(problem_)) return {};
-    return fmt::format("Q diverges above AdaTron's critical learning_rate of {:.4g}; generalization_error and growth_rate stay meaningful",
-                       critical_rate(problem_) * problem_.units.rate_unit(problem_.rule));
+    return fmt::format(
+        "Q diverges above AdaTron's critical learning_rate of {:.4g}; generalization_error and growth_rate "
+        "stay meaningful",
+        critical_rate(problem_) * problem_.units.rate_unit(problem_.rule));
   }
 
   void check_numerics(const Timeline& timeline, Precision precision) const override {
     const bool adatron = problem_.rule == RuleName::adatron;
-    if (!problem_.online) require_stable(settings_, timeline, problem_.units, 1 + (adatron ? problem_.rate * crowding() * crowding() : 0), step_rule().dt);
+    if (!problem_.online)
+      require_stable(settings_, timeline, problem_.units,
+                     1 + (adatron ? problem_.rate * crowding() * crowding() : 0), step_rule().dt);
     // AdaTron grows only by running away, and then the noise no longer matters.
-    const double spread = problem_.online ? std::sqrt(problem_.dwell / 2) + (problem_.rule == RuleName::hebbian ? 1 : 0) : problem_.rule == RuleName::hebbian ? crowding() : 0;
-    require_resolved(settings_, timeline, problem_.units, 5 + (adatron ? 0 : 2 * problem_.rate * spread), precision);
+    const double spread = problem_.online
+                              ? std::sqrt(problem_.dwell / 2) + (problem_.rule == RuleName::hebbian ? 1 : 0)
+                          : problem_.rule == RuleName::hebbian ? crowding()
+                                                               : 0;
+    require_resolved(settings_, timeline, problem_.units, 5 + (adatron ? 0 : 2 * problem_.rate * spread),
+                     precision);
   }
 
   [[nodiscard]] KernelChoice kernels() const override {
     const bool drifts = problem_.drift_rate > 0;
-    if (problem_.reduced) return {kernels_of<SmallSystems>, drifts || problem_.label_noise > 0 || problem_.field_noise > 0 ? 1 : 0};
+    if (problem_.reduced)
+      return {kernels_of<SmallSystems>,
+              drifts || problem_.label_noise > 0 || problem_.field_noise > 0 ? 1 : 0};
     return {kernels_of<Networks>, (!problem_.online ? 4 : drifts ? 2 : 0) + (problem_.gaussian ? 1 : 0)};
   }
 
@@ -80,15 +94,41 @@ class TeacherStudent final : public System {
 
 std::vector<Parameter> parameters() {
   return {
-      shared_key("size"), shared_key("rule"), shared_key("learning_rate"), shared_key("mode", "online"),
-      {.name = "inputs", .kind = Kind::choice, .default_value = "binary", .help = "distribution of an input", .choices = {"binary", "gaussian"}},
-      {.name = "method", .kind = Kind::choice, .default_value = "full", .help = "all weights, or the exact chain for online Gaussian inputs", .choices = {"full", "reduced"}},
-      {.name = "dwell", .default_value = 1.0, .help = "online, size times the time that one example acts", .units = "time", .bounds = kPositive},
-      shared_key("alpha", 2.0), shared_key("examples"),
-      {.name = "label_noise", .default_value = 0.0, .help = "probability that a label is flipped", .bounds = {0, 0.5}},
-      {.name = "field_noise", .default_value = 0.0, .help = "standard deviation of noise on the teacher's field", .bounds = {0, 1e6}},
-      {.name = "drift_rate", .default_value = 0.0, .help = "rate at which the teacher forgets its weights", .units = "1/time"},
-      shared_key("stiffness"), shared_key("temperature"),
+      shared_key("size"),
+      shared_key("rule"),
+      shared_key("learning_rate"),
+      shared_key("mode", "online"),
+      {.name = "inputs",
+       .kind = Kind::choice,
+       .default_value = "binary",
+       .help = "distribution of an input",
+       .choices = {"binary", "gaussian"}},
+      {.name = "method",
+       .kind = Kind::choice,
+       .default_value = "full",
+       .help = "all weights, or the exact chain for online Gaussian inputs",
+       .choices = {"full", "reduced"}},
+      {.name = "dwell",
+       .default_value = 1.0,
+       .help = "online, size times the time that one example acts",
+       .units = "time",
+       .bounds = kPositive},
+      shared_key("alpha", 2.0),
+      shared_key("examples"),
+      {.name = "label_noise",
+       .default_value = 0.0,
+       .help = "probability that a label is flipped",
+       .bounds = {0, 0.5}},
+      {.name = "field_noise",
+       .default_value = 0.0,
+       .help = "standard deviation of noise on the teacher's field",
+       .bounds = {0, 1e6}},
+      {.name = "drift_rate",
+       .default_value = 0.0,
+       .help = "rate at which the teacher forgets its weights",
+       .units = "1/time"},
+      shared_key("stiffness"),
+      shared_key("temperature"),
   };
 }
 
@@ -99,9 +139,12 @@ std::vector<Observable> observables() {
       {"R", "overlap of student and teacher, per weight", "weight"},
       {"generalization_error", "generalization error", "1", headline},
       {"sign_information", "information of the student's answer on the label", "nat"},
-      {"mutual_information", "mutual information of student and teacher per weight, by the large-N formula on ensemble means", "nat", headline},
+      {"mutual_information",
+       "mutual information of student and teacher per weight, by the large-N formula on ensemble means",
+       "nat", headline},
       {"entropy_change", "change of entropy per weight, by the large-N formula on ensemble means", "nat"},
-      {"stochastic_entropy_change", "mean change of -ln p(weight) per weight, with the large-N density", "nat"},
+      {"stochastic_entropy_change", "mean change of -ln p(weight) per weight, with the large-N density",
+       "nat"},
       {"heat", "heat into the bath, per weight", "energy"},
       {"efficiency_sign", "efficiency of learning, against all heat", "1"},
       {"work", "work done, per weight", "energy"},
@@ -116,13 +159,35 @@ std::vector<Observable> observables() {
 std::vector<Sample> samples() {
   constexpr int kRescaledSample = 0;
   return {
-      {.name = "weight", .long_name = "student's weight", .units = "weight", .value = kOneWeight, .histogram = true, .pooled = true},
-      {.name = "stability", .long_name = "stability of a fresh example online, or of a batch's own", .units = "weight", .value = kOneStability, .histogram = true, .pooled = true},
+      {.name = "weight",
+       .long_name = "student's weight",
+       .units = "weight",
+       .value = kOneWeight,
+       .histogram = true,
+       .pooled = true},
+      {.name = "stability",
+       .long_name = "stability of a fresh example online, or of a batch's own",
+       .units = "weight",
+       .value = kOneStability,
+       .histogram = true,
+       .pooled = true},
       {"diverged", "1 once Q has left the range that is followed", "1", kRescaled},
       {"generalization_error", "generalization error", "1", kError},
-      {.name = "Q", .long_name = "mean square of the student's weights", .units = "weight^2", .value = kQ, .void_if = kRescaledSample},
-      {.name = "R", .long_name = "overlap of student and teacher, per weight", .units = "weight", .value = kR, .void_if = kRescaledSample},
-      {.name = "heat", .long_name = "heat into the bath, per weight", .units = "energy", .value = kHeat, .void_if = kRescaledSample},
+      {.name = "Q",
+       .long_name = "mean square of the student's weights",
+       .units = "weight^2",
+       .value = kQ,
+       .void_if = kRescaledSample},
+      {.name = "R",
+       .long_name = "overlap of student and teacher, per weight",
+       .units = "weight",
+       .value = kR,
+       .void_if = kRescaledSample},
+      {.name = "heat",
+       .long_name = "heat into the bath, per weight",
+       .units = "energy",
+       .value = kHeat,
+       .void_if = kRescaledSample},
   };
 }
 
@@ -138,11 +203,16 @@ Model declare() {
       .parameters = parameters(),
       .observables = observables(),
       .samples = samples(),
-      .system = [](const Settings& settings) -> std::unique_ptr<System> { return std::make_unique<TeacherStudent>(settings); },
-      .checks = {common + noisy + "duration = 0.5\n" + rules + "size = [250, 1100]\ninputs = ['binary', 'gaussian']\ndrift_rate = [0, 0.5]",
+      .system = [](const Settings& settings) -> std::unique_ptr<System> {
+        return std::make_unique<TeacherStudent>(settings);
+      },
+      .checks = {common + noisy + "duration = 0.5\n" + rules +
+                     "size = [250, 1100]\ninputs = ['binary', 'gaussian']\ndrift_rate = [0, 0.5]",
                  common + "size = 40000\nduration = 0.003\nrule = 'perceptron'",
-                 common + noisy + "mode = 'batch'\nexamples = 40\nduration = 0.3\ndt = 0.01\n" + rules + "size = [100, 300]\ninputs = ['binary', 'gaussian']",
-                 common + "method = 'reduced'\ninputs = 'gaussian'\nsize = 3000\nduration = 1\n" + rules + "drift_rate = [0, 0.5]"},
+                 common + noisy + "mode = 'batch'\nexamples = 40\nduration = 0.3\ndt = 0.01\n" + rules +
+                     "size = [100, 300]\ninputs = ['binary', 'gaussian']",
+                 common + "method = 'reduced'\ninputs = 'gaussian'\nsize = 3000\nduration = 1\n" + rules +
+                     "drift_rate = [0, 0.5]"},
       .default_trajectories = 64,
       .reports_spreads = true,
   };

@@ -18,18 +18,29 @@ Problem::Problem(const Settings& settings)
       label_noise(settings.number("label_noise")),
       field_noise(settings.number("field_noise")) {
   if (online && std::holds_alternative<double>(settings.value("dt"))) {
-    settings.refuse("dt", "online learning has no free dt: each example acts for one step of dwell / size, and dwell is part of the physics",
+    settings.refuse("dt",
+                    "online learning has no free dt: each example acts for one step of dwell / size, and "
+                    "dwell is part of the physics",
                     "Set dwell to change the model, or raise size to approach its limit.");
   }
   if (online && dwell / size >= 2) {
-    settings.refuse(settings.given("dwell") ? "dwell" : "size", fmt::format("a step of dwell / size = {:.4g} is unstable: it must be below 2 / stiffness", dwell / size * units.time),
+    settings.refuse(settings.given("dwell") ? "dwell" : "size",
+                    fmt::format("a step of dwell / size = {:.4g} is unstable: it must be below 2 / stiffness",
+                                dwell / size * units.time),
                     "Lower dwell or raise size.");
   }
-  if (!online && drift_rate > 0) settings.refuse("drift_rate", "a batch is labelled once, so its teacher cannot drift", "Set mode = \"online\" or drift_rate = 0.");
+  if (!online && drift_rate > 0)
+    settings.refuse("drift_rate", "a batch is labelled once, so its teacher cannot drift",
+                    "Set mode = \"online\" or drift_rate = 0.");
   if (!reduced) return;
-  if (!online) settings.refuse("method", "the reduced chain describes online learning only", "Set mode = \"online\" or method = \"full\".");
-  if (!gaussian) settings.refuse("method", "the reduced chain is exact for Gaussian inputs only", "Set inputs = \"gaussian\"; binary inputs share its limit of large size.");
-  if (size < 3) settings.refuse("size", "the reduced chain needs a size of at least 3", "Set method = \"full\".");
+  if (!online)
+    settings.refuse("method", "the reduced chain describes online learning only",
+                    "Set mode = \"online\" or method = \"full\".");
+  if (!gaussian)
+    settings.refuse("method", "the reduced chain is exact for Gaussian inputs only",
+                    "Set inputs = \"gaussian\"; binary inputs share its limit of large size.");
+  if (size < 3)
+    settings.refuse("size", "the reduced chain needs a size of at least 3", "Set method = \"full\".");
 }
 
 }  // namespace thermolearn::teacher_student

@@ -21,7 +21,16 @@ struct Parameters {
 };
 
 /// What a record reports for each replica: means over its weights or over its examples.
-enum Value { kWeightSquare, kStability, kStabilitySquare, kReadoutWrong, kHeat, kWork, kEntropyChange, kValueCount };
+enum Value {
+  kWeightSquare,
+  kStability,
+  kStabilitySquare,
+  kReadoutWrong,
+  kHeat,
+  kWork,
+  kEntropyChange,
+  kValueCount
+};
 
 enum Histogram { kForEntropy, kOfWeights, kOfStabilities };
 
@@ -49,9 +58,12 @@ struct Physics {
       weight = {{normal * per_kick}};
       sums[0] = fma(normal, normal, sums[0]);
     };
-    replica.fixed[kFirstSquare] = team.template sum<1, kWrites<kWeight, kExampleSum>>(draw, Normals{Purpose::start_normal, 0, 0, 1})[0] * Lane(1 / parameters.size);
+    replica.fixed[kFirstSquare] = team.template sum<1, kWrites<kWeight, kExampleSum>>(
+                                      draw, Normals{Purpose::start_normal, 0, 0, 1})[0] *
+                                  Lane(1 / parameters.size);
     if constexpr (!Online) {
-      const auto add = [](auto& weight, auto& /*sums*/, Lane input) THERMOLEARN_BODY { weight[kExampleSum] = weight[kExampleSum] + input; };
+      const auto add = [](auto& weight, auto& /*sums*/, Lane input)
+                           THERMOLEARN_BODY { weight[kExampleSum] = weight[kExampleSum] + input; };
       for (std::uint64_t example = 0; example < example_count(parameters); ++example) {
         team.template sum<0, kWrites<kExampleSum>>(add, Signs{Purpose::inputs, 0, example});
       }
@@ -60,7 +72,8 @@ struct Physics {
 
   /// A batch pushes with the sum of all examples. Online, one example at random pushes P times as hard.
   template <class Team, class Replica>
-  THERMOLEARN_DEVICE static void step(Team& team, Replica& replica, const Parameters& parameters, std::uint64_t step, std::uint64_t end) {
+  THERMOLEARN_DEVICE static void step(Team& team, Replica& replica, const Parameters& parameters,
+                                      std::uint64_t step, std::uint64_t end) {
     using Lane = typename Team::Lane;
     const double rate = parameters.rate.at(static_cast<double>(step) + 0.5);
     const double force = rate * (Online ? parameters.examples : 1) / parameters.root_size;
@@ -74,7 +87,8 @@ struct Physics {
         weight[kWeight] = weight[kWeight] + increment;
         sums[0] = fma(input, increment, sums[0]);
       };
-      const Lane along_force = team.template sum<1, kWrites<kWeight>>(move, noise, team.choose(step, example_count(parameters)))[0];
+      const Lane along_force = team.template sum<1, kWrites<kWeight>>(
+          move, noise, team.choose(step, example_count(parameters)))[0];
       driven = fma(along_force, Lane(force * parameters.kick / parameters.size), driven);
     } else {
       const auto move = [=](auto& weight, auto& sums, Lane z) THERMOLEARN_BODY {
@@ -83,12 +97,14 @@ struct Physics {
       };
       const double change = rate - parameters.rate.at(static_cast<double>(step) - 0.5);
       const Lane overlap = team.template sum<1, kWrites<kWeight>>(move, noise)[0];
-      driven = fma(overlap, Lane(-change * parameters.kick / (parameters.root_size * parameters.size)), driven);
+      driven =
+          fma(overlap, Lane(-change * parameters.kick / (parameters.root_size * parameters.size)), driven);
     }
   }
 
   template <class Team, class Replica>
-  THERMOLEARN_DEVICE static auto observe(Team& team, const Replica& replica, const Parameters& parameters, double step, const Record& density) {
+  THERMOLEARN_DEVICE static auto observe(Team& team, const Replica& replica, const Parameters& parameters,
+                                         double step, const Record& density) {
     using Lane = typename Team::Lane;
     const Lane kick(parameters.kick);
     const auto look = [&](auto& weight, auto& sums, Lane present) {
@@ -100,11 +116,13 @@ struct Physics {
     };
     const auto sums = team.template survey<2>(look, Present{});
     const Lane square = sums[0] * Lane(1 / parameters.size);
-    const Lane first_log_density = fma(Lane(-0.5), replica.fixed[kFirstSquare], Lane(LogDensity{}.log_at_origin));
+    const Lane first_log_density =
+        fma(Lane(-0.5), replica.fixed[kFirstSquare], Lane(LogDensity{}.log_at_origin));
 
     Array<Lane, kValueCount> values = over_examples(team, parameters);
     values[kWeightSquare] = square;
-    values[kEntropyChange] = select(Lane(step) > Lane(0), first_log_density - sums[1] * Lane(1 / parameters.size), Lane(0));
+    values[kEntropyChange] =
+        select(Lane(step) > Lane(0), first_log_density - sums[1] * Lane(1 / parameters.size), Lane(0));
     values[kHeat] = replica.sums[kDriven] - Lane(0.5) * (square - replica.fixed[kFirstSquare]);
     if constexpr (!Online) {
       // The learning potential per weight is -rate alpha <u>.
@@ -117,12 +135,15 @@ struct Physics {
   }
 
  private:
-  THERMOLEARN_INLINE static std::uint64_t example_count(const Parameters& parameters) { return static_cast<std::uint64_t>(parameters.examples); }
+  THERMOLEARN_INLINE static std::uint64_t example_count(const Parameters& parameters) {
+    return static_cast<std::uint64_t>(parameters.examples);
+  }
 
   template <class Team>
   THERMOLEARN_DEVICE static auto over_examples(Team& team, const Parameters& parameters) {
     using Lane = typename Team::Lane;
-    const auto project = [](auto& weight, auto& sums, Lane input) THERMOLEARN_BODY { sums[0] = fma(weight[kWeight], input, sums[0]); };
+    const auto project = [](auto& weight, auto& sums, Lane input)
+                             THERMOLEARN_BODY { sums[0] = fma(weight[kWeight], input, sums[0]); };
     const Lane scale(parameters.kick / parameters.root_size);
     const Lane gain(parameters.gain);
     CarefulSum<Lane> stability;

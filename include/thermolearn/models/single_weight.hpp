@@ -17,11 +17,11 @@
 namespace thermolearn::single_weight {
 
 struct Parameters {
-  double decay;          // k dt
-  double kick;           // in thermal widths
+  double decay;  // k dt
+  double kick;   // in thermal widths
   Ramp drive;
-  double gain;           // the readout's log odds per thermal width
-  double flips;          // flip_rate dt
+  double gain;   // the readout's log odds per thermal width
+  double flips;  // flip_rate dt
 };
 
 /// What a record reports for each trajectory.
@@ -204,6 +204,6 @@ struct Physics {
 
 /// The three rules, then the same with the prediction process.
 struct SmallSystems : Variants<Physics<Hebbian, false>, Physics<Perceptron, false>, Physics<AdaTron, false>,
-                         Physics<Hebbian, true>, Physics<Perceptron, true>, Physics<AdaTron, true>> {};
+                               Physics<Hebbian, true>, Physics<Perceptron, true>, Physics<AdaTron, true>> {};
 
 }  // namespace thermolearn::single_weight

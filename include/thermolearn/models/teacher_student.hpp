@@ -8,7 +8,8 @@
 namespace thermolearn::teacher_student {
 
 /// Binary inputs, then Gaussian ones, for each of: online, online with a drifting teacher, batch.
-struct Networks : Variants<Online<false, false>, Online<true, false>, Online<false, true>, Online<true, true>, Batch<false>, Batch<true>> {};
+struct Networks : Variants<Online<false, false>, Online<true, false>, Online<false, true>, Online<true, true>,
+                           Batch<false>, Batch<true>> {};
 
 /// Without noise or drift, then with. A float could not register the chain's steps at large N.
 struct SmallSystems : Variants<Reduced<false>, Reduced<true>> {

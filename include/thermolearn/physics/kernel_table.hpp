@@ -38,9 +38,9 @@ struct Block {
   std::uint64_t first_trajectory = 0;  // a multiple of the footprint's granularity
   int stride = 0;                      // trajectories, padded to such a multiple
   const double* parameters = nullptr;  // a Physics::Parameters for each point
-  void* fields = nullptr;              // Real [point][moving, fixed, sums since the last flush][stride], then weights
-  double* totals = nullptr;            // [point][flushed sums][stride]
-  std::int64_t size = 1;               // weights of a network
+  void* fields = nullptr;    // Real [point][moving, fixed, sums since the last flush][stride], then weights
+  double* totals = nullptr;  // [point][flushed sums][stride]
+  std::int64_t size = 1;     // weights of a network
   ParallelFor parallel_for = nullptr;  // set if there are CPU threads to spare for the parts of one network
 };
 
@@ -50,8 +50,12 @@ struct Footprint {
   std::int64_t field_bytes;
   std::int64_t totals;
 
-  [[nodiscard]] THERMOLEARN_INLINE int padded(int count) const { return (count + granularity - 1) / granularity * granularity; }
-  [[nodiscard]] THERMOLEARN_INLINE double bytes() const { return static_cast<double>(field_bytes + 8 * totals); }
+  [[nodiscard]] THERMOLEARN_INLINE int padded(int count) const {
+    return (count + granularity - 1) / granularity * granularity;
+  }
+  [[nodiscard]] THERMOLEARN_INLINE double bytes() const {
+    return static_cast<double>(field_bytes + 8 * totals);
+  }
 };
 
 using Counter = unsigned long long;  // the type that atomicAdd takes

@@ -70,7 +70,9 @@ struct Ramp {
   double full;
   double per_step;  // dt / ramp_time, or a large number for a quench
 
-  [[nodiscard]] THERMOLEARN_INLINE double at(double steps) const { return full * clamp(steps * per_step, 0.0, 1.0); }
+  [[nodiscard]] THERMOLEARN_INLINE double at(double steps) const {
+    return full * clamp(steps * per_step, 0.0, 1.0);
+  }
 };
 
 /// The probability that a thermal readout is wrong.

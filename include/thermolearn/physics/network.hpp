@@ -9,9 +9,9 @@
 // body changes. Unused places hold weights of 0 and get numbers of 0, so a linear body can ignore them.
 // `survey` is the same for a body that calls team.count(histogram, sample, present).
 //
-// For a replica as a whole there are team.normal and team.uniform(purpose, index), team.choose(step, examples),
-// team.count_once(histogram, sample) and team.has_histogram(histogram). All threads of a GPU block must make the
-// same passes with sums; passes without may be skipped.
+// For a replica as a whole there are team.normal and team.uniform(purpose, index), team.choose(step,
+// examples), team.count_once(histogram, sample) and team.has_histogram(histogram). All threads of a GPU block
+// must make the same passes with sums; passes without may be skipped.
 #pragma once
 
 #include "thermolearn/physics/trajectory.hpp"
@@ -22,8 +22,8 @@ namespace thermolearn {
 inline constexpr int kOctet = 8;
 inline constexpr int kOctetsPerSignDraw = 16;
 
-/// How a replica's weights map to random streams, alike on every back end. Weight i belongs to lane i mod `lanes`,
-/// and lane l of replica r draws as trajectory r * lanes + l would.
+/// How a replica's weights map to random streams, alike on every back end. Weight i belongs to lane i mod
+/// `lanes`, and lane l of replica r draws as trajectory r * lanes + l would.
 struct NetworkLayout {
   static constexpr int kWideLanes = 16;
   /// Up to this size a replica has one lane, so that SIMD can run across replicas.
@@ -34,22 +34,26 @@ struct NetworkLayout {
   int octets;  // of each lane
 
   THERMOLEARN_INLINE explicit NetworkLayout(std::int64_t weights)
-      : size(weights), lanes(weights > kLargestNarrow ? kWideLanes : 1), octets(static_cast<int>((weights - 1) / (kOctet * lanes)) + 1) {}
+      : size(weights),
+        lanes(weights > kLargestNarrow ? kWideLanes : 1),
+        octets(static_cast<int>((weights - 1) / (kOctet * lanes)) + 1) {}
 
   [[nodiscard]] THERMOLEARN_INLINE bool narrow() const { return lanes == 1; }
   [[nodiscard]] THERMOLEARN_INLINE bool has_unused_places() const { return size % (kOctet * lanes) != 0; }
   /// At a place of the last octet, the lanes below this hold a weight.
-  [[nodiscard]] THERMOLEARN_INLINE int lanes_present(int place) const { return static_cast<int>(size) - ((octets - 1) * kOctet + place) * lanes; }
+  [[nodiscard]] THERMOLEARN_INLINE int lanes_present(int place) const {
+    return static_cast<int>(size) - ((octets - 1) * kOctet + place) * lanes;
+  }
 
-  /// Bytes of a lane's signs from one example to the next. Narrow replicas may read different examples side by
-  /// side, so theirs start on whole draws.
+  /// Bytes of a lane's signs from one example to the next. Narrow replicas may read different examples side
+  /// by side, so theirs start on whole draws.
   [[nodiscard]] THERMOLEARN_INLINE int sign_bytes() const {
     return narrow() ? (octets + kOctetsPerSignDraw - 1) / kOctetsPerSignDraw * kOctetsPerSignDraw : octets;
   }
 };
 
-/// Sources are regenerated whenever they are read, so no data set is ever stored. Two sources of one kind in a
-/// pass need different caches.
+/// Sources are regenerated whenever they are read, so no data set is ever stored. Two sources of one kind in
+/// a pass need different caches.
 inline constexpr int kSourceCaches = 4;
 
 /// The normal numbers of one step or example. Those up to `end` will be wanted next.
@@ -87,8 +91,8 @@ struct CarefulSum {
   }
 };
 
-/// The parts of a network's kernels that do not depend on the hardware. Each member of a team holds its own copy
-/// of the replica's numbers, at position `at` of `scalars`.
+/// The parts of a network's kernels that do not depend on the hardware. Each member of a team holds its own
+/// copy of the replica's numbers, at position `at` of `scalars`.
 template <class Physics, class Lane>
 struct NetworkOperations {
   using Own = LaneOperations<Physics, Lane>;
@@ -103,7 +107,8 @@ struct NetworkOperations {
   }
 
   template <class Team>
-  THERMOLEARN_DEVICE static void advance(Team& team, const Block& scalars, int at, std::uint64_t from, std::uint64_t to) {
+  THERMOLEARN_DEVICE static void advance(Team& team, const Block& scalars, int at, std::uint64_t from,
+                                         std::uint64_t to) {
     const typename Own::View view(scalars, 0);
     const auto constants = Physics::template constants<Real>(view.parameters());
     typename Own::Trajectory replica{};
@@ -116,9 +121,12 @@ struct NetworkOperations {
   }
 
   template <class Team>
-  THERMOLEARN_DEVICE static Array<Lane, Physics::kSizes.values> observe(Team& team, const Block& scalars, int at, const Observation& observation) {
+  THERMOLEARN_DEVICE static Array<Lane, Physics::kSizes.values> observe(Team& team, const Block& scalars,
+                                                                        int at,
+                                                                        const Observation& observation) {
     const typename Own::View view(scalars, 0);
-    return Physics::observe(team, Own::load_whole(view, at), view.parameters(), static_cast<double>(observation.step),
+    return Physics::observe(team, Own::load_whole(view, at), view.parameters(),
+                            static_cast<double>(observation.step),
                             *reinterpret_cast<const typename Physics::Record*>(observation.record));
   }
 };

@@ -16,7 +16,7 @@
 #define THERMOLEARN_UNROLL _Pragma("unroll")
 #else
 #define THERMOLEARN_INLINE __attribute__((always_inline)) inline
-#define THERMOLEARN_DEVICE THERMOLEARN_INLINE  // for code that calls into a back end
+#define THERMOLEARN_DEVICE THERMOLEARN_INLINE            // for code that calls into a back end
 #define THERMOLEARN_BODY __attribute__((always_inline))  // for lambdas
 #define THERMOLEARN_UNROLL _Pragma("GCC unroll 16")
 #endif

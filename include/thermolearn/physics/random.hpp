@@ -7,9 +7,25 @@
 namespace thermolearn {
 
 /// Every consumer of random numbers has its own stream.
-enum class Purpose : std::uint32_t { start_normal, start_uniform, step_normal, step_uniform,
-  start_spare_normal, start_spare_uniform, step_spare_normal, step_spare_uniform,
-  first_teacher, teacher_drift, inputs, field_noise, label_noise, example_choice, probe_inputs, probe_field_noise, probe_label_noise };
+enum class Purpose : std::uint32_t {
+  start_normal,
+  start_uniform,
+  step_normal,
+  step_uniform,
+  start_spare_normal,
+  start_spare_uniform,
+  step_spare_normal,
+  step_spare_uniform,
+  first_teacher,
+  teacher_drift,
+  inputs,
+  field_noise,
+  label_noise,
+  example_choice,
+  probe_inputs,
+  probe_field_noise,
+  probe_label_noise
+};
 
 /// The pilot ensemble fixes histogram ranges. It shares no numbers with the main one.
 enum class Ensemble : std::uint32_t { main, pilot };

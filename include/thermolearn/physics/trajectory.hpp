@@ -1,5 +1,5 @@
-// A trajectory's own numbers, and how kernels start, load and store them. For a small system they are its whole
-// state; a network also has its weights. docs/architecture.md describes what a Physics class provides.
+// A trajectory's own numbers, and how kernels start, load and store them. For a small system they are its
+// whole state; a network also has its weights. docs/architecture.md describes what a Physics class provides.
 #pragma once
 
 #include "thermolearn/physics/kernel_table.hpp"
@@ -129,19 +129,22 @@ struct SmallSystemOperations : LaneOperations<Physics, Lane> {
   static constexpr std::int64_t kFieldBytes = Physics::kSizes.fields() * sizeof(typename Base::Real);
 
   template <class Numbers>
-THERMOLEARN_DEVICE static void start(const typename Base::View& view, int at, const Numbers& noise) {
+  THERMOLEARN_DEVICE static void start(const typename Base::View& view, int at, const Numbers& noise) {
     typename Base::Trajectory trajectory{};
     Physics::start(trajectory, view.parameters(), noise);
     Base::store_first(view, at, trajectory);
   }
 
-  THERMOLEARN_INLINE static void observe(const Block& block, int point, int at, const Observation& observation) {
+  THERMOLEARN_INLINE static void observe(const Block& block, int point, int at,
+                                         const Observation& observation) {
     const typename Base::View view(block, point);
-    const auto observed = Physics::observe(Base::load_whole(view, at), view.parameters(), static_cast<double>(observation.step),
-                                           *reinterpret_cast<const typename Physics::Record*>(observation.record));
+    const auto observed =
+        Physics::observe(Base::load_whole(view, at), view.parameters(), static_cast<double>(observation.step),
+                         *reinterpret_cast<const typename Physics::Record*>(observation.record));
     auto* values = static_cast<typename Base::Real*>(observation.values) + at;
     THERMOLEARN_UNROLL
-    for (int i = 0; i < Physics::kSizes.values; ++i) Base::Access::store(values + std::int64_t{block.stride} * i, observed[i]);
+    for (int i = 0; i < Physics::kSizes.values; ++i)
+      Base::Access::store(values + std::int64_t{block.stride} * i, observed[i]);
   }
 };
 

@@ -28,7 +28,9 @@ struct Batch {
   }
 
   template <class Team, class Replica, class Real>
-  THERMOLEARN_DEVICE static void step(Team& team, Replica& /*replica*/, const NetworkConstants<Real>& constants, std::uint64_t step, std::uint64_t end) {
+  THERMOLEARN_DEVICE static void step(Team& team, Replica& /*replica*/,
+                                      const NetworkConstants<Real>& constants, std::uint64_t step,
+                                      std::uint64_t end) {
     using Lane = typename Team::Lane;
     // The Hebbian push does not depend on the weights, so it is added up once and kept.
     const bool constant_push = constants.lesson.rule == RuleName::hebbian;
@@ -43,7 +45,8 @@ struct Batch {
   }
 
   template <class Team, class Replica>
-  THERMOLEARN_DEVICE static auto observe(Team& team, const Replica& replica, const Parameters& parameters, double step, const Record& record) {
+  THERMOLEARN_DEVICE static auto observe(Team& team, const Replica& replica, const Parameters& parameters,
+                                         double step, const Record& record) {
     using Lane = typename Team::Lane;
     Both::count_weights(team, parameters);
     const Lane fall = replica.fixed[kFirstPotential] - learning_potential<true>(team, parameters);
@@ -53,26 +56,32 @@ struct Batch {
   }
 
  private:
-  /// Four examples share each pass over the weights. They come from the four quarters of the data set, so that each
-  /// of the sources runs through its numbers in order.
+  /// Four examples share each pass over the weights. They come from the four quarters of the data set, so
+  /// that each of the sources runs through its numbers in order.
   template <class Team, class Real>
   THERMOLEARN_DEVICE static void add_pushes(Team& team, const NetworkConstants<Real>& constants) {
     using Lane = typename Team::Lane;
     constexpr int kAtOnce = 4;
     const std::uint64_t quarter = (constants.examples + kAtOnce - 1) / kAtOnce;
     for (std::uint64_t first = 0; first < quarter; ++first) {
-      const auto inputs = [&](int i) THERMOLEARN_BODY { return Both::inputs(first + i * quarter, (i + 1) * quarter, i); };
+      const auto inputs = [&](int i) THERMOLEARN_BODY {
+        return Both::inputs(first + i * quarter, (i + 1) * quarter, i);
+      };
       const auto project = [](auto& weight, auto& sums, auto... input) THERMOLEARN_BODY {
         int i = 0;
-        ((sums[i] = fma(weight[kStudent], input, sums[i]), sums[kAtOnce + i] = fma(weight[kTeacher], input, sums[kAtOnce + i]), ++i), ...);
+        ((sums[i] = fma(weight[kStudent], input, sums[i]),
+          sums[kAtOnce + i] = fma(weight[kTeacher], input, sums[kAtOnce + i]), ++i),
+         ...);
       };
-      const auto sums = team.template sum<2 * kAtOnce, 0>(project, inputs(0), inputs(1), inputs(2), inputs(3));
+      const auto sums =
+          team.template sum<2 * kAtOnce, 0>(project, inputs(0), inputs(1), inputs(2), inputs(3));
 
       Array<Lane, kAtOnce> drives;
       THERMOLEARN_UNROLL
       for (int i = 0; i < kAtOnce; ++i) {
         const std::uint64_t example = first + i * quarter;
-        const Lane label = constants.lesson.label(team, sums[kAtOnce + i] * Lane(constants.teacher_scale), example);
+        const Lane label =
+            constants.lesson.label(team, sums[kAtOnce + i] * Lane(constants.teacher_scale), example);
         const Lane push = constants.lesson.push(label * sums[i] * Lane(constants.student_scale));
         drives[i] = push * label * Lane(example < constants.examples ? constants.drive : 0);
       }

@@ -1,5 +1,5 @@
-// What every form of teacher-student learning shares: how an example is labelled, how the student reacts, and what
-// a record reports.
+// What every form of teacher-student learning shares: how an example is labelled, how the student reacts, and
+// what a record reports.
 #pragma once
 
 #include "thermolearn/physics/chi_square.hpp"
@@ -31,7 +31,21 @@ struct Record {
 };
 
 /// What a record reports for each replica; all but the last two are per weight.
-enum Value { kQ, kR, kTeacherNorm, kError, kLogQ, kRescaled, kHeat, kWork, kExcessHeat, kEntropyChange, kOneWeight, kOneStability, kValueCount };
+enum Value {
+  kQ,
+  kR,
+  kTeacherNorm,
+  kError,
+  kLogQ,
+  kRescaled,
+  kHeat,
+  kWork,
+  kExcessHeat,
+  kEntropyChange,
+  kOneWeight,
+  kOneStability,
+  kValueCount
+};
 
 enum Histogram { kOfWeights, kOfStabilities };
 
@@ -55,8 +69,11 @@ struct Lesson {
 
   /// The same for a network, which draws only the noise that is switched on.
   template <class Team, class Lane>
-  THERMOLEARN_DEVICE Lane label(const Team& team, Lane teacher_field, std::uint64_t example, Purpose for_field = Purpose::field_noise, Purpose for_flip = Purpose::label_noise) const {
-    return label(teacher_field, field_noise > 0 ? team.normal(for_field, example) : Lane(0), label_noise > 0 ? team.uniform(for_flip, example) : Lane(1));
+  THERMOLEARN_DEVICE Lane label(const Team& team, Lane teacher_field, std::uint64_t example,
+                                Purpose for_field = Purpose::field_noise,
+                                Purpose for_flip = Purpose::label_noise) const {
+    return label(teacher_field, field_noise > 0 ? team.normal(for_field, example) : Lane(0),
+                 label_noise > 0 ? team.uniform(for_flip, example) : Lane(1));
   }
 
   template <class Lane>
@@ -76,8 +93,8 @@ struct Lesson {
   Real label_noise;
 };
 
-/// Above AdaTron's critical rate the weights grow without bound. Once they dwarf the noise, their dynamics is the
-/// same at any scale, so they are scaled back and the count of such rescalings kept.
+/// Above AdaTron's critical rate the weights grow without bound. Once they dwarf the noise, their dynamics is
+/// the same at any scale, so they are scaled back and the count of such rescalings kept.
 struct Rescaling {
   static constexpr double kAbove = 0x1p36;
   static constexpr double kFactor = 0x1p-10;
@@ -98,10 +115,13 @@ struct Rescaling {
 
 /// `learning_heat` leaves out the spring's part of the heat, which telescopes.
 template <class Lane, int Fixed>
-THERMOLEARN_INLINE Array<Lane, kValueCount> report(const Array<Lane, kOrderCount>& now, const Array<Lane, Fixed>& first, Lane learning_heat, Lane rescalings, const Record& record) {
+THERMOLEARN_INLINE Array<Lane, kValueCount> report(const Array<Lane, kOrderCount>& now,
+                                                   const Array<Lane, Fixed>& first, Lane learning_heat,
+                                                   Lane rescalings, const Record& record) {
   const auto steady_surprisal = [&](const auto& order) THERMOLEARN_BODY {
     const Lane overlap(record.steady_overlap);
-    return (order[kOrderQ] - overlap * (Lane(2) * order[kOrderR] - overlap * order[kOrderNorm])) * Lane(record.steady_precision);
+    return (order[kOrderQ] - overlap * (Lane(2) * order[kOrderR] - overlap * order[kOrderNorm])) *
+           Lane(record.steady_precision);
   };
   const Lane cosine = now[kOrderR] / sqrt(at_least(now[kOrderQ] * now[kOrderNorm], Lane(1e-37)));
 
@@ -109,12 +129,15 @@ THERMOLEARN_INLINE Array<Lane, kValueCount> report(const Array<Lane, kOrderCount
   values[kQ] = now[kOrderQ];
   values[kR] = now[kOrderR];
   values[kTeacherNorm] = now[kOrderNorm];
-  values[kError] = acos(select(abs(cosine) > Lane(record.parallel_above), select(cosine > Lane(0), Lane(1), Lane(-1)), cosine)) * Lane(0.3183098861837907);
+  values[kError] = acos(select(abs(cosine) > Lane(record.parallel_above),
+                               select(cosine > Lane(0), Lane(1), Lane(-1)), cosine)) *
+                   Lane(0.3183098861837907);
   values[kLogQ] = fma(rescalings, Lane(Rescaling::kLogOfQ), log(at_least(now[kOrderQ], Lane(1e-37))));
   values[kRescaled] = at_most(rescalings, Lane(1));
   values[kHeat] = learning_heat - Lane(0.5) * (now[kOrderQ] - first[kOrderQ]);
   values[kExcessHeat] = steady_surprisal(first) - steady_surprisal(now);
-  values[kEntropyChange] = Lane(0.5) * (fma(now[kOrderQ], Lane(record.inverse_q), Lane(record.log_q)) - first[kOrderQ]);
+  values[kEntropyChange] =
+      Lane(0.5) * (fma(now[kOrderQ], Lane(record.inverse_q), Lane(record.log_q)) - first[kOrderQ]);
   return values;
 }
 

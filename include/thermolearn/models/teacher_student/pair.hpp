@@ -14,7 +14,8 @@ struct NetworkConstants {
       : lesson(parameters),
         examples(static_cast<std::uint64_t>(parameters.examples)),
         decay(static_cast<Real>(parameters.dt)),
-        drive(static_cast<Real>(parameters.dt * parameters.root_size / (parameters.kick * parameters.examples))),
+        drive(static_cast<Real>(parameters.dt * parameters.root_size /
+                                (parameters.kick * parameters.examples))),
         student_scale(static_cast<Real>(parameters.kick / parameters.root_size)),
         teacher_scale(static_cast<Real>(1 / parameters.root_size)),
         teacher_decay(static_cast<Real>(parameters.teacher_decay)),
@@ -33,7 +34,8 @@ struct NetworkConstants {
 template <bool Gaussian>
 struct Pair {
   /// The inputs of an example; those up to `end` will be wanted next.
-  THERMOLEARN_INLINE static auto inputs(std::uint64_t example, std::uint64_t end, int cache = 1, Purpose purpose = Purpose::inputs) {
+  THERMOLEARN_INLINE static auto inputs(std::uint64_t example, std::uint64_t end, int cache = 1,
+                                        Purpose purpose = Purpose::inputs) {
     if constexpr (Gaussian) {
       return Normals{purpose, cache, example, end};
     } else {
@@ -46,8 +48,11 @@ struct Pair {
   THERMOLEARN_DEVICE static void draw(Team& team, Replica& replica, const Parameters& parameters) {
     using Lane = typename Team::Lane;
     const Lane per_kick(1 / parameters.kick);
-    const auto body = [=](auto& weight, auto& /*sums*/, Lane student, Lane teacher) THERMOLEARN_BODY { weight = {{student * per_kick, teacher}}; };
-    team.template sum<0, kWrites<kStudent, kTeacher, kSpareField>>(body, Normals{Purpose::start_normal, 0, 0, 1}, Normals{Purpose::first_teacher, 2, 0, 1});
+    const auto body = [=](auto& weight, auto& /*sums*/, Lane student, Lane teacher) THERMOLEARN_BODY {
+      weight = {{student * per_kick, teacher}};
+    };
+    team.template sum<0, kWrites<kStudent, kTeacher, kSpareField>>(
+        body, Normals{Purpose::start_normal, 0, 0, 1}, Normals{Purpose::first_teacher, 2, 0, 1});
     const auto first = order(team, parameters);
     for (int i = 0; i < kOrderCount; ++i) replica.fixed[i] = first[i];
   }
@@ -69,21 +74,27 @@ struct Pair {
 
   /// The student's and the teacher's field for one example.
   template <class Team, class Real, class Source>
-  THERMOLEARN_DEVICE static auto fields(Team& team, const NetworkConstants<Real>& constants, const Source& example) {
+  THERMOLEARN_DEVICE static auto fields(Team& team, const NetworkConstants<Real>& constants,
+                                        const Source& example) {
     using Lane = typename Team::Lane;
     const auto body = [](auto& weight, auto& sums, Lane input) THERMOLEARN_BODY {
       sums[kStudent] = fma(weight[kStudent], input, sums[kStudent]);
       sums[kTeacher] = fma(weight[kTeacher], input, sums[kTeacher]);
     };
     const auto sums = team.template sum<2, 0>(body, example);
-    return Array<Lane, 2>{{sums[kStudent] * Lane(constants.student_scale), sums[kTeacher] * Lane(constants.teacher_scale)}};
+    return Array<Lane, 2>{
+        {sums[kStudent] * Lane(constants.student_scale), sums[kTeacher] * Lane(constants.teacher_scale)}};
   }
 
   template <class Team>
   THERMOLEARN_DEVICE static void count_weights(Team& team, const Parameters& parameters) {
     using Lane = typename Team::Lane;
     if (!team.has_histogram(kOfWeights)) return;
-    team.template survey<0>([&](auto& weight, auto& /*sums*/, Lane present) { team.count(kOfWeights, weight[kStudent] * Lane(parameters.kick), present); }, Present{});
+    team.template survey<0>(
+        [&](auto& weight, auto& /*sums*/, Lane present) {
+          team.count(kOfWeights, weight[kStudent] * Lane(parameters.kick), present);
+        },
+        Present{});
   }
 };
 
