@@ -78,7 +78,7 @@ __device__ __forceinline__ int position_in_block() {
 }
 
 template <class Physics, class Real>
-__global__ void __launch_bounds__(kThreadsPerBlock) start_kernel(Block block, int points) {
+__global__ void __launch_bounds__(kThreadsPerBlock, 1) start_kernel(Block block, int points) {
   const int at = position_in_block();
   const Burst<Real, typename Physics::template StartNoise<Real>> noise(
       block.noise, Purpose::start_normal, Purpose::start_uniform, block.first_trajectory + at, 0);

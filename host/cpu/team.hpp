@@ -132,7 +132,9 @@ class Team {
       parallel_for_(
           parts, [](void* task, int part) { (*static_cast<decltype(take_part)*>(task))(part); }, &take_part);
     } else {
-      for (int part = 0; part < parts; ++part) take_part(part);
+      // What one pass reads last is still in the cache when the next reads it first.
+backwards_ = !backwards_;
+for (int i = 0; i < parts; ++i) take_part(backwards_ ? parts - 1 - i : i);
     }
     Array<Lane, Sums> sums{};
     for (int part = 0; part < parts; ++part) {
@@ -163,10 +165,11 @@ class Team {
   template <int Sums, unsigned Writes, class Body, class... Readers>
   THERMOLEARN_INLINE static void run(Array<Lane, Sums>& sums, Lane* __restrict weights, int octets,
                                      const Lane* present, const Body body, const Readers... readers) {
-    // About eight separate running sums hide the latency of a multiply-add.
-    constexpr int kRunningSums = Sums > 4 ? 1 : Sums > 2 ? 2 : 4;
+    // Separate running sums hide the latency of a multiply-add.
+    constexpr int kRunningSums = Sums > 4 && kRegisterBytes < 64 ? 1 : Sums > 2 ? 2 : 4;
     Array<Lane, Sums> running[kRunningSums] = {};
     for (int octet = 0; octet < octets; ++octet, weights += Fields * kOctet) {
+
       THERMOLEARN_UNROLL
       for (int place = 0; place < kOctet; ++place)
         visit<Writes>(weights + place, running[place % kRunningSums], body, readers.get(octet, place)...);
@@ -222,6 +225,7 @@ class Team {
   int columns_;
   Lane* weights_;
   ParallelFor parallel_for_;
+bool backwards_ = false;
   const KernelHistograms* histograms_;
   int replicas_;  // from the team's first to the block's last, without padding
   std::int32_t hits_[KernelHistograms::kMost][kMostHits];

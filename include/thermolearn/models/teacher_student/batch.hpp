@@ -34,7 +34,12 @@ struct Batch {
     using Lane = typename Team::Lane;
     // The Hebbian push does not depend on the weights, so it is added up once and kept.
     const bool constant_push = constants.lesson.rule == RuleName::hebbian;
-    if (!constant_push || step == 0) add_pushes(team, constants);
+    if (!constant_push || step == 0) {
+if constexpr (Gaussian) {
+add_pushes<0>(team, constants);  // drawing the inputs is all the cost
+} else {
+add_pushes<0, 1, 2, 3>(team, constants);
+}}
     const Lane decay(constants.decay);
     const Lane kept(constant_push ? 1 : 0);
     const auto move = [=](auto& weight, auto& /*sums*/, Lane z) THERMOLEARN_BODY {
@@ -56,16 +61,16 @@ struct Batch {
   }
 
  private:
-  /// Four examples share each pass over the weights. They come from the four quarters of the data set, so
-  /// that each of the sources runs through its numbers in order.
-  template <class Team, class Real>
-  THERMOLEARN_DEVICE static void add_pushes(Team& team, const NetworkConstants<Real>& constants) {
+  /// Several examples share each pass over the weights. They come from equal parts of the data set, so that each
+  /// of the sources runs through its numbers in order.
+  template <int... Parts, class Team, class Real>
+THERMOLEARN_DEVICE static void add_pushes(Team& team, const NetworkConstants<Real>& constants) {
     using Lane = typename Team::Lane;
-    constexpr int kAtOnce = 4;
-    const std::uint64_t quarter = (constants.examples + kAtOnce - 1) / kAtOnce;
-    for (std::uint64_t first = 0; first < quarter; ++first) {
+    constexpr int kAtOnce = sizeof...(Parts);
+    const std::uint64_t part_size = (constants.examples + kAtOnce - 1) / kAtOnce;
+    for (std::uint64_t first = 0; first < part_size; ++first) {
       const auto inputs = [&](int i) THERMOLEARN_BODY {
-        return Both::inputs(first + i * quarter, (i + 1) * quarter, i);
+        return Both::inputs(first + i * part_size, (i + 1) * part_size, i);
       };
       const auto project = [](auto& weight, auto& sums, auto... input) THERMOLEARN_BODY {
         int i = 0;
@@ -74,12 +79,12 @@ struct Batch {
          ...);
       };
       const auto sums =
-          team.template sum<2 * kAtOnce, 0>(project, inputs(0), inputs(1), inputs(2), inputs(3));
+          team.template sum<2 * kAtOnce, 0>(project, inputs(Parts)...);
 
       Array<Lane, kAtOnce> drives;
       THERMOLEARN_UNROLL
       for (int i = 0; i < kAtOnce; ++i) {
-        const std::uint64_t example = first + i * quarter;
+        const std::uint64_t example = first + i * part_size;
         const Lane label =
             constants.lesson.label(team, sums[kAtOnce + i] * Lane(constants.teacher_scale), example);
         const Lane push = constants.lesson.push(label * sums[i] * Lane(constants.student_scale));
@@ -89,7 +94,7 @@ struct Batch {
         int i = 0;
         ((weight[kDrive] = fma(drives[i], input, weight[kDrive]), ++i), ...);
       };
-      team.template sum<0, kWrites<kDrive>>(add, inputs(0), inputs(1), inputs(2), inputs(3));
+      team.template sum<0, kWrites<kDrive>>(add, inputs(Parts)...);
     }
   }
 
