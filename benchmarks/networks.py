@@ -60,10 +60,7 @@ def against_peers(board: Scoreboard, programs: Programs, rounds: int) -> None:
 
 def across_sizes(board: Scoreboard, programs: Programs, rounds: int) -> None:
     sizes = 10, 32, 33, 100, 513, 777, 3001, 10_000, 33_000, 1_000_000, 10_000_000
-    jobs = {
-        f"size {size}": online(programs, 1, size, max(1, 1_000_000 // size), 1000)
-        for size in sizes
-    }
+    jobs = {f"size {size}": online(programs, 1, size, max(1, 1_000_000 // size), 1000) for size in sizes}
     jobs["one replica of size 1e6, two threads"] = online(programs, 2, 1_000_000, 1, 2000)
     jobs["Gaussian inputs"] = online(programs, 1, 10_000, 8, 5000, "inputs=gaussian")
     jobs["drifting teacher"] = online(programs, 1, 10_000, 8, 5000, "drift_rate=1")

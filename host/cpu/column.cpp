@@ -42,11 +42,12 @@ THERMOLEARN_INLINE NormalPair<double> first_pair(const WideWords* words) {
 
 template <class Real>
 [[gnu::noinline]] void fill_words(const Stream& stream, std::uint64_t first_lane, std::uint64_t first_draw,
-                                  int draws, Bits<Real>* __restrict words) {
+                                  int draws, Bits<Real>* __restrict words, Upcoming upcoming) {
   constexpr int kDrawsInFlight = kSingle<Real> ? kChains / 2 : kChains;
   const auto counter = philox_counter(stream, first_lane, first_draw);
   const std::uint64_t key = stream.source.key;
   for (int first = 0; first < draws; first += kDrawsInFlight) {
+    upcoming.fetch(kDrawsInFlight * kNormalsPerDraw<Real> / kOctet);
     THERMOLEARN_UNROLL
     for (int i = 0; i < kDrawsInFlight; ++i, words += 4) {
       const std::uint64_t draw = std::uint64_t{counter[3]} + first + i;
@@ -57,7 +58,7 @@ template <class Real>
 
 template <class Real>
 void fill_column(const Stream& stream, std::uint64_t first_lane, std::uint64_t first_octet, int octets,
-                 Pack<Real>* __restrict numbers) {
+                 Pack<Real>* __restrict numbers, Upcoming upcoming) {
   constexpr int kDrawsPerOctet = kOctet / kNormalsPerDraw<Real>;
   constexpr int kWordsPerPair = kSingle<Real> ? 1 : 4;
   constexpr int kOctetsAtOnce = kSingle<Real> ? kColumnOctets : kOctetGroup;
@@ -65,8 +66,11 @@ void fill_column(const Stream& stream, std::uint64_t first_lane, std::uint64_t f
   for (int done = 0; done < octets; done += kOctetsAtOnce) {
     const int now = octets - done < kOctetsAtOnce ? octets - done : kOctetsAtOnce;
     Bits<Real> words[kOctetsAtOnce * kDrawsPerOctet * 4];
-    fill_words<Real>(stream, first_lane, (first_octet + done) * kDrawsPerOctet, now * kDrawsPerOctet, words);
+    fill_words<Real>(stream, first_lane, (first_octet + done) * kDrawsPerOctet, now * kDrawsPerOctet, words,
+                     upcoming);
+    upcoming.next += 32 * now * upcoming.lines_per_octet;
     for (int first = 0; first < now * kOctet / 2; first += kPairsInFlight) {
+      upcoming.fetch(2 * kPairsInFlight / kOctet);
       THERMOLEARN_UNROLL
       for (int i = 0; i < kPairsInFlight; ++i, numbers += 2) {
         const NormalPair<Real> pair = first_pair(&words[(first + i) * kWordsPerPair]);
@@ -103,10 +107,10 @@ Pack<Real> one_uniform(const Stream& stream, std::uint64_t first_lane, std::uint
   }
 }
 
-template void fill_column(const Stream&, std::uint64_t, std::uint64_t, int, Pack<float>*);
-template void fill_column(const Stream&, std::uint64_t, std::uint64_t, int, Pack<double>*);
-template void fill_words<float>(const Stream&, std::uint64_t, std::uint64_t, int, Words*);
-template void fill_words<double>(const Stream&, std::uint64_t, std::uint64_t, int, WideWords*);
+template void fill_column(const Stream&, std::uint64_t, std::uint64_t, int, Pack<float>*, Upcoming);
+template void fill_column(const Stream&, std::uint64_t, std::uint64_t, int, Pack<double>*, Upcoming);
+template void fill_words<float>(const Stream&, std::uint64_t, std::uint64_t, int, Words*, Upcoming);
+template void fill_words<double>(const Stream&, std::uint64_t, std::uint64_t, int, WideWords*, Upcoming);
 template void draw_words<float>(const Stream&, std::uint64_t, std::uint64_t, Words, Words*);
 template void draw_words<double>(const Stream&, std::uint64_t, std::uint64_t, WideWords, WideWords*);
 template Pack<float> one_normal(const Stream&, std::uint64_t, std::uint64_t);

@@ -15,16 +15,27 @@ using Bits = Vector<std::conditional_t<sizeof(Real) == sizeof(float), std::uint3
 inline constexpr int kOctetGroup = 4;
 inline constexpr int kColumnOctets = 16;
 
+/// Memory that is needed next, to be fetched a little at a time while the numbers are worked out.
+struct Upcoming {
+  const char* next = nullptr;
+  int lines_per_octet = 0;
+
+  THERMOLEARN_INLINE void fetch(int half_octets) {
+    for (int line = 0; line < half_octets * lines_per_octet / 2; ++line, next += 64)
+      __builtin_prefetch(next, 0, 2);
+  }
+};
+
 /// Fills numbers[octet][kOctet].
 template <class Real>
 void fill_column(const Stream& stream, std::uint64_t first_lane, std::uint64_t first_octet, int octets,
-                 Pack<Real>* numbers);
+                 Pack<Real>* numbers, Upcoming upcoming);
 
 /// Fills words[draw][4]. It takes whole groups of draws or of octets.
 inline constexpr int kDrawGroup = 8;
 template <class Real>
 void fill_words(const Stream& stream, std::uint64_t first_lane, std::uint64_t first_draw, int draws,
-                Bits<Real>* words);
+                Bits<Real>* words, Upcoming upcoming = {});
 
 /// Writes the four words of one draw. Each lane adds its offset to the draw's low 32 bits.
 template <class Real>

@@ -51,6 +51,8 @@ class SourceCache {
     [[nodiscard]] THERMOLEARN_INLINE Lane get(int /*octet*/, int /*place*/) const { return 1; }
   };
 
+  Upcoming upcoming;  // for the next normals that are drawn
+
   void reset(NoiseSource source, std::uint64_t first_lane) {
     source_ = source;
     first_lane_ = first_lane;
@@ -70,7 +72,8 @@ class SourceCache {
       window.first = wanted / kOctetGroup * kOctetGroup;
       window.end = boundary < last_wanted ? boundary : last_wanted;
       fill_column({source_, normals.purpose}, first_lane_, window.first,
-                  static_cast<int>(window.end - window.first), window.numbers);
+                  static_cast<int>(window.end - window.first), window.numbers, upcoming);
+      upcoming = {};
     }
     shorten(end, octet + static_cast<int>(window.end - wanted));
     return {window.numbers + (wanted - window.first) * kOctet};

@@ -99,6 +99,7 @@ class Team {
   static constexpr int kWideColumns = NetworkLayout::kWideLanes / Lane::kLanes;
   /// A large replica is summed in parts of 32,768 weights, whether or not threads share them.
   static constexpr int kPartOctets = 256;
+  static constexpr int kBeyondTheCache = 1024;  // octets
   static constexpr int kMostParts = 512;
   static constexpr int kMostHits = 2048;
 
@@ -133,8 +134,8 @@ class Team {
           parts, [](void* task, int part) { (*static_cast<decltype(take_part)*>(task))(part); }, &take_part);
     } else {
       // What one pass reads last is still in the cache when the next reads it first.
-backwards_ = !backwards_;
-for (int i = 0; i < parts; ++i) take_part(backwards_ ? parts - 1 - i : i);
+      backwards_ = !backwards_;
+      for (int i = 0; i < parts; ++i) take_part(backwards_ ? parts - 1 - i : i);
     }
     Array<Lane, Sums> sums{};
     for (int part = 0; part < parts; ++part) {
@@ -144,15 +145,18 @@ for (int i = 0; i < parts; ++i) take_part(backwards_ ? parts - 1 - i : i);
   }
 
   template <int Sums, unsigned Writes, class Body, class... Sources>
-  [[gnu::noinline]] Array<Lane, Sums> sum_part([[maybe_unused]] Cache* caches, int from, int to,
-                                               const Body& body, const Sources&... sources) const {
+  [[gnu::noinline]] Array<Lane, Sums> sum_part(Cache* caches, int from, int to, const Body& body,
+                                               const Sources&... sources) const {
     const int whole = layout_.has_unused_places() && to == layout_.octets ? to - 1 : to;
     Array<Lane, Sums> sums{};
     for (int column = 0; column < columns_; ++column) {
       for (int octet = from, end = 0; octet < to; octet = end) {
         end = to;
+        Lane* weights = weights_ + (std::int64_t{column} * layout_.octets + octet) * Fields * kOctet;
+        if (layout_.octets >= kBeyondTheCache)
+          caches[column].upcoming = {reinterpret_cast<const char*>(weights),
+                                     Fields * kOctet * kRegisterBytes / 64};
         [&](const auto... readers) THERMOLEARN_BODY {
-          Lane* weights = weights_ + (std::int64_t{column} * layout_.octets + octet) * Fields * kOctet;
           run<Sums, Writes>(sums, weights, (end < whole ? end : whole) - octet,
                             end > whole ? present_[column] : nullptr, body, readers...);
         }(caches[column].open(sources, layout_, octet, end)...);
@@ -169,7 +173,6 @@ for (int i = 0; i < parts; ++i) take_part(backwards_ ? parts - 1 - i : i);
     constexpr int kRunningSums = Sums > 4 && kRegisterBytes < 64 ? 1 : Sums > 2 ? 2 : 4;
     Array<Lane, Sums> running[kRunningSums] = {};
     for (int octet = 0; octet < octets; ++octet, weights += Fields * kOctet) {
-
       THERMOLEARN_UNROLL
       for (int place = 0; place < kOctet; ++place)
         visit<Writes>(weights + place, running[place % kRunningSums], body, readers.get(octet, place)...);
@@ -225,7 +228,7 @@ for (int i = 0; i < parts; ++i) take_part(backwards_ ? parts - 1 - i : i);
   int columns_;
   Lane* weights_;
   ParallelFor parallel_for_;
-bool backwards_ = false;
+  bool backwards_ = false;
   const KernelHistograms* histograms_;
   int replicas_;  // from the team's first to the block's last, without padding
   std::int32_t hits_[KernelHistograms::kMost][kMostHits];

@@ -50,6 +50,8 @@ class RandomLabels final : public System {
   }
 
   [[nodiscard]] std::unique_ptr<Experiment> prepare(const Timeline& timeline) const override {
+    // The online theory is that of the discrete update, so it too needs a stable step.
+    if (problem_.online) require_stable(settings_, timeline, problem_.units, 1, step_rule().dt);
     return make_experiment(problem_, timeline, settings_.count("trajectories"));
   }
 

@@ -35,11 +35,12 @@ struct Batch {
     // The Hebbian push does not depend on the weights, so it is added up once and kept.
     const bool constant_push = constants.lesson.rule == RuleName::hebbian;
     if (!constant_push || step == 0) {
-if constexpr (Gaussian) {
-add_pushes<0>(team, constants);  // drawing the inputs is all the cost
-} else {
-add_pushes<0, 1, 2, 3>(team, constants);
-}}
+      if constexpr (Gaussian) {
+        add_pushes<0>(team, constants);  // drawing the inputs is all the cost
+      } else {
+        add_pushes<0, 1, 2, 3>(team, constants);
+      }
+    }
     const Lane decay(constants.decay);
     const Lane kept(constant_push ? 1 : 0);
     const auto move = [=](auto& weight, auto& /*sums*/, Lane z) THERMOLEARN_BODY {
@@ -61,10 +62,10 @@ add_pushes<0, 1, 2, 3>(team, constants);
   }
 
  private:
-  /// Several examples share each pass over the weights. They come from equal parts of the data set, so that each
-  /// of the sources runs through its numbers in order.
+  /// Several examples share each pass over the weights. They come from equal parts of the data set, so that
+  /// each of the sources runs through its numbers in order.
   template <int... Parts, class Team, class Real>
-THERMOLEARN_DEVICE static void add_pushes(Team& team, const NetworkConstants<Real>& constants) {
+  THERMOLEARN_DEVICE static void add_pushes(Team& team, const NetworkConstants<Real>& constants) {
     using Lane = typename Team::Lane;
     constexpr int kAtOnce = sizeof...(Parts);
     const std::uint64_t part_size = (constants.examples + kAtOnce - 1) / kAtOnce;
@@ -78,8 +79,7 @@ THERMOLEARN_DEVICE static void add_pushes(Team& team, const NetworkConstants<Rea
           sums[kAtOnce + i] = fma(weight[kTeacher], input, sums[kAtOnce + i]), ++i),
          ...);
       };
-      const auto sums =
-          team.template sum<2 * kAtOnce, 0>(project, inputs(Parts)...);
+      const auto sums = team.template sum<2 * kAtOnce, 0>(project, inputs(Parts)...);
 
       Array<Lane, kAtOnce> drives;
       THERMOLEARN_UNROLL
