@@ -26,8 +26,9 @@ __global__ void __launch_bounds__(kThreadsPerBlock, 1) network_start_kernel(Netw
   NetworkOperations<Physics, Real>::start(team, launch.scalars, team.thread());
 }
 
+/// In single precision two blocks fit a multiprocessor's registers without spilling.
 template <class Physics, class Real>
-__global__ void __launch_bounds__(kThreadsPerBlock, 1)
+__global__ void __launch_bounds__(kThreadsPerBlock, sizeof(Real) == sizeof(float) ? 2 : 1)
     network_advance_kernel(NetworkLaunch<Real> launch, std::uint64_t from, std::uint64_t to) {
   Team<Real, Physics::kFields> team(launch.block, launch.shape, launch.memory);
   team.with_weights_on_chip(

@@ -26,7 +26,7 @@ void expect_same_as_on_the_cpu(const Config& config) {
     const auto& expected = cpu.numbers(variable.name);
     const auto& found = gpu.numbers(variable.name);
     for (std::size_t i = 0; i < expected.size(); ++i) {
-      if (std::isnan(expected[i]) && std::isnan(found[i])) continue;
+      if (found[i] == expected[i] || (std::isnan(expected[i]) && std::isnan(found[i]))) continue;
       ASSERT_NEAR(found[i], expected[i], 1e-7 * (1 + std::abs(expected[i]))) << variable.name;
     }
   }

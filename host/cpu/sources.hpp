@@ -134,7 +134,7 @@ class SourceCache {
 
   Window windows_[kSourceCaches];
   Draw draws_[kSourceCaches];
-  NoiseSource source_;
+  NoiseSource source_{};
   std::uint64_t first_lane_;
 };
 
