@@ -24,6 +24,8 @@ namespace {
 
 constexpr std::uint64_t kLargestBlock = 8192;  // its values stay in the second-level cache
 constexpr std::uint64_t kBlockWeights = 1 << 17;
+constexpr std::size_t kPrefetchGuard =
+    16384;                               // or the hardware prefetches another thread's state, and both stall
 constexpr int kBlocksPerThread = 3;      // finished ones wait for their turn to be merged
 constexpr double kLaunchCost = 1 << 26;  // about 10 ms
 
@@ -105,7 +107,7 @@ class JobRunner {
     const auto count = static_cast<int>(std::min(block_size_, job_.trajectories - first));
     const std::size_t stride = footprint_.padded(count);
     const std::size_t points = job_.points.size();
-    scratch.fields.resize(points * stride * footprint_.field_bytes);
+    scratch.fields.resize(points * stride * footprint_.field_bytes + kPrefetchGuard);
     scratch.totals.resize(points * stride * footprint_.totals);
     scratch.values.resize(kernels_.sizes.values * stride * job_.real_bytes());
     scratch.counters.resize(stride);

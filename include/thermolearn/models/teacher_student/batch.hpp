@@ -82,6 +82,7 @@ struct Batch {
       const auto sums = team.template sum<2 * kAtOnce, 0>(project, inputs(Parts)...);
 
       Array<Lane, kAtOnce> drives;
+      Lane any_push(0);
       THERMOLEARN_UNROLL
       for (int i = 0; i < kAtOnce; ++i) {
         const std::uint64_t example = first + i * part_size;
@@ -89,7 +90,9 @@ struct Batch {
             constants.lesson.label(team, sums[kAtOnce + i] * Lane(constants.teacher_scale), example);
         const Lane push = constants.lesson.push(label * sums[i] * Lane(constants.student_scale));
         drives[i] = push * label * Lane(example < constants.examples ? constants.drive : 0);
+        any_push = any_push + push;
       }
+      if (!any_below(Lane(0), any_push)) continue;
       const auto add = [=](auto& weight, auto& /*sums*/, auto... input) THERMOLEARN_BODY {
         int i = 0;
         ((weight[kDrive] = fma(drives[i], input, weight[kDrive]), ++i), ...);
