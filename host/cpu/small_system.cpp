@@ -46,8 +46,7 @@ class NoiseBuffer {
 
   /// `row` is the step modulo kNoiseSteps.
   [[nodiscard]] THERMOLEARN_INLINE auto at(int row, int position, const Spare<Real>& spare) const {
-    NoiseWithSpare<Numbers, Spare<Real>> noise;
-    noise.spare = spare;
+    NoiseWithSpare<Numbers, Spare<Real>> noise{{}, spare};
     THERMOLEARN_UNROLL
     for (int i = 0; i < Numbers::kNormals; ++i)
       noise.normal[i] = Pack<Real>::load(&numbers_[i][row][position]);
