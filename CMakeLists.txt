@@ -56,7 +56,7 @@ add_library(thermolearn_host OBJECT ${host_sources} ${PROJECT_BINARY_DIR}/all_mo
 target_link_libraries(thermolearn_host PUBLIC thermolearn_job tomlplusplus::tomlplusplus hdf5::hdf5_hl hdf5::hdf5)
 target_compile_definitions(thermolearn_host PRIVATE THERMOLEARN_VERSION="${PROJECT_VERSION}")
 
-add_library(thermolearn_job STATIC host/backend/job.cpp)
+add_library(thermolearn_job STATIC host/backend/ensemble.cpp host/backend/job.cpp host/backend/tally.cpp)
 target_link_libraries(thermolearn_job PUBLIC thermolearn_settings)
 
 add_cpu_backend(thermolearn_cpu)

@@ -16,8 +16,11 @@ int main(int argc, char** argv) try {
     const std::string assignment = argv[i];
     assignment.find(':') == std::string::npos ? config.parse_set(assignment) : config.parse_sweep(assignment);
   }
-  // The peers warm up too.
-  thermolearn::run(thermolearn::Config(config).set("trajectories", 1.0).set("duration", 1e-6), options);
+  // The peers warm up too, those on the GPU with a whole run.
+  thermolearn::run(options.backend == "cuda"
+                       ? config
+                       : thermolearn::Config(config).set("trajectories", 1.0).set("duration", 1e-6),
+                   options);
 
   const auto start = std::chrono::steady_clock::now();
   const thermolearn::Result result = thermolearn::run(config, options);

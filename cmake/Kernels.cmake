@@ -57,7 +57,7 @@ endfunction()
 
 function(add_cuda_backend name)
   set(cuda ${PROJECT_SOURCE_DIR}/cuda)
-  add_library(${name} STATIC ${cuda}/cuda_backend.cu ${cuda}/tally.cu ${cuda}/reductions.cu)
+  add_library(${name} STATIC ${cuda}/cuda_backend.cu ${cuda}/gpu_worker.cu ${cuda}/reductions.cu)
   target_link_libraries(${name} PRIVATE thermolearn_job)
   foreach(model IN LISTS THERMOLEARN_MODELS)
     kernel_sources(kernels ${model} ${cuda} cu)

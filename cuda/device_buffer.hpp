@@ -3,7 +3,6 @@
 #include <cstddef>
 #include <memory>
 #include <span>
-#include <vector>
 
 #include "cuda/launch.hpp"
 
@@ -24,29 +23,33 @@ class DeviceBuffer {
     capacity_ = size;
   }
 
-  void assign(const std::vector<T>& host) {
+  void assign(std::span<const T> host) {
     reserve(host.size());
     if (host.empty()) return;
-    check(cudaMemcpy(at(0), host.data(), host.size() * sizeof(T), cudaMemcpyHostToDevice),
-          "copying to the GPU");
+    copy(at(0), host.data(), host.size_bytes(), cudaMemcpyHostToDevice, "copying to the GPU");
   }
 
   void assign_zeros(std::size_t size) {
     reserve(size);
-    if (size > 0) check(cudaMemset(at(0), 0, size * sizeof(T)), "clearing GPU memory");
+    if (size > 0)
+      check(cudaMemsetAsync(at(0), 0, size * sizeof(T), cudaStreamPerThread), "clearing GPU memory");
   }
 
   /// Waits for the work before it.
   void copy_to(std::span<T> host, std::size_t offset = 0) const {
     if (host.empty()) return;
-    check(cudaMemcpy(host.data(), at(offset), host.size_bytes(), cudaMemcpyDeviceToHost),
-          "copying from the GPU");
+    copy(host.data(), at(offset), host.size_bytes(), cudaMemcpyDeviceToHost, "copying from the GPU");
   }
 
   /// A device pointer, for kernels.
   [[nodiscard]] T* at(std::size_t offset) const { return memory_.get() + offset; }
 
  private:
+  static void copy(T* to, const T* from, std::size_t bytes, cudaMemcpyKind kind, const char* action) {
+    check(cudaMemcpyAsync(to, from, bytes, kind, cudaStreamPerThread), action);
+    wait_for_stream(action);
+  }
+
   struct Free {
     void operator()(T* memory) const { cudaFree(memory); }
   };

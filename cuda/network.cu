@@ -5,6 +5,7 @@
 #include <bit>
 
 #include "backend/kernel_choice.hpp"
+#include "cuda/record.cuh"
 #include "cuda/team.cuh"
 
 namespace thermolearn {
@@ -37,33 +38,61 @@ __global__ void __launch_bounds__(kThreadsPerBlock, sizeof(Real) == sizeof(float
 
 template <class Physics, class Real>
 __global__ void __launch_bounds__(kThreadsPerBlock, 1)
-    network_observe_kernel(NetworkLaunch<Real> launch, Observation observation) {
-  Team<Real, Physics::kFields> team(launch.block, launch.shape, launch.memory, &observation.histograms);
+    network_observe_kernel(NetworkLaunch<Real> launch, RecordLaunch records) {
+  const RecordTask& task = *records.tasks;
+  Team<Real, Physics::kFields> team(launch.block, launch.shape, launch.memory,
+                                    {task.histograms, task.filled_by_kernel, records.trajectories});
   const auto observed =
-      NetworkOperations<Physics, Real>::observe(team, launch.scalars, team.thread(), observation);
+      NetworkOperations<Physics, Real>::observe(team, launch.scalars, team.thread(), task.step, task.data);
   if (!team.leads()) return;
   THERMOLEARN_UNROLL
   for (int i = 0; i < Physics::kSizes.values; ++i) {
-    static_cast<Real*>(observation.values)[std::int64_t{launch.block.stride} * i + team.position()] =
-        observed[i];
+    static_cast<Real*>(records.values)[std::int64_t{launch.block.stride} * i + team.position()] = observed[i];
   }
 }
+
+/// The source of record.cuh: what network_observe_kernel left in global memory.
+template <class Precision, int Values>
+class Observed {
+ public:
+  using Real = Precision;
+  static constexpr int kValues = Values;
+
+  __device__ __forceinline__ Observed(const Block& block, const RecordLaunch& records,
+                                      const RecordTask& /*task*/)
+      : values_(static_cast<const Real*>(records.values)), stride_(block.stride) {}
+
+  [[nodiscard]] __device__ __forceinline__ Array<Real, Values> load(int at) const {
+    Array<Real, Values> values;
+    THERMOLEARN_UNROLL
+    for (int i = 0; i < Values; ++i) values[i] = values_[stride_ * i + at];
+    return values;
+  }
+
+  [[nodiscard]] __device__ __forceinline__ static Array<Real, Values> observe(
+      const Array<Real, Values>& values) {
+    return values;
+  }
+
+ private:
+  const Real* values_;
+  std::int64_t stride_;
+};
 
 template <class Physics, class Real>
 class NetworkKernels {
  public:
-  static KernelTable table() { return {Physics::kSizes, 1, footprint, start, advance, observe}; }
+  static KernelTable table() { return {Physics::kSizes, 1, footprint, start, advance, nullptr, record}; }
 
  private:
   static constexpr std::size_t kOctetBytes = sizeof(Real) * kOctet * Physics::kFields;
   static constexpr std::size_t kWarpSumBytes = sizeof(Real) * Team<Real, Physics::kFields>::kWarpSums;
   /// Enough to spread a step's fixed cost over, and few enough for two blocks to share a multiprocessor.
-  static constexpr int kOctetsPerThread = 6;
+  static constexpr int kOctetsPerThread = std::clamp<int>(448 / kOctetBytes, 1, kSignRun);
   /// Beyond this, waiting for the grid at every step costs less than one block saves.
   static constexpr std::int64_t kLargestForOneBlock = 32768;
 
   static int divide_up(int count, int parts) { return (count + parts - 1) / parts; }
-  static int multiprocessors() { return device_attribute(cudaDevAttrMultiProcessorCount); }
 
   static TeamShape shape_for(std::int64_t size) {
     const NetworkLayout layout(size);
@@ -72,7 +101,7 @@ class NetworkKernels {
     if (size > kLargestForOneBlock)
       threads *= std::min({divide_up(wanted, kThreadsPerBlock), multiprocessors(), kThreadsPerBlock});
     const int octets = divide_up(layout.octets, threads / layout.lanes);
-    const std::size_t shared_bytes = device_attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin);
+    const std::size_t shared_bytes = most_shared_bytes();
     return {threads, octets, kWarpSumBytes + octets * kOctetBytes * kThreadsPerBlock <= shared_bytes};
   }
 
@@ -100,13 +129,17 @@ class NetworkKernels {
 
     const int blocks = threads / kThreadsPerBlock;
     const bool cooperative = shape.blocks() > 1;
-    const int at_once = cooperative ? multiprocessors() / shape.blocks() * shape.blocks() : blocks;
+
     const std::size_t shared_bytes =
         kWarpSumBytes +
         (weights_on_chip && shape.on_chip ? shape.octets * kOctetBytes * kThreadsPerBlock : 0);
+    const int at_once = cooperative ? multiprocessors() * blocks_per_multiprocessor(kernel, shared_bytes) /
+                                          shape.blocks() * shape.blocks()
+                                    : blocks;
     for (int first = 0; first < blocks; first += at_once) {
       teams.memory = {weights, block_sums, first};
-      launch(action, kernel, {grid_of(std::min(at_once, blocks - first)).blocks, shared_bytes, cooperative},
+      launch(action, kernel,
+             {blocks_of(std::min(at_once, blocks - first)), kThreadsPerBlock, shared_bytes, cooperative},
              teams, arguments...);
     }
   }
@@ -119,8 +152,9 @@ class NetworkKernels {
     launch_teams("advancing networks", network_advance_kernel<Physics, Real>, block, true, from, to);
   }
 
-  static void observe(const Block& block, int /*point*/, const Observation& observation) {
-    launch_teams("observing networks", network_observe_kernel<Physics, Real>, block, false, observation);
+  static void record(const Block& block, const RecordLaunch& records) {
+    launch_teams("observing networks", network_observe_kernel<Physics, Real>, block, false, records);
+    launch_records<Observed<Real, Physics::kSizes.values>>(block, records);
   }
 };
 

@@ -3,26 +3,20 @@
 #include THERMOLEARN_MODEL_HEADER
 
 #include "backend/kernel_choice.hpp"
-#include "cuda/launch.hpp"
 #include "cuda/noise.cuh"
+#include "cuda/record.cuh"
 
 namespace thermolearn {
 namespace gpu {
 namespace {
 
 template <class Real>
-struct Spare {
-  NoiseSource source;
-  Purpose for_normals;
-  Purpose for_uniforms;
-  std::uint64_t trajectory;
-  std::uint64_t step;
-
-  [[nodiscard]] __device__ Real normal(std::uint32_t index) const {
-    return one_normal<Real>({source, for_normals, index}, trajectory, step);
+struct Draws {
+  __device__ static Real normal(const Stream& stream, std::uint64_t trajectory, std::uint64_t draw) {
+    return one_normal<Real>(stream, trajectory, draw);
   }
-  [[nodiscard]] __device__ Real uniform(std::uint32_t index) const {
-    return one_uniform<Real>({source, for_uniforms, index}, trajectory, step);
+  __device__ static Real uniform(const Stream& stream, std::uint64_t trajectory, std::uint64_t draw) {
+    return one_uniform<Real>(stream, trajectory, draw);
   }
 };
 
@@ -50,8 +44,8 @@ class Burst {
     }
   }
 
-  [[nodiscard]] __device__ __forceinline__ auto at(int step, const Spare<Real>& spare) const {
-    NoiseWithSpare<Numbers, Spare<Real>> noise;
+  [[nodiscard]] __device__ __forceinline__ auto at(int step, const Spare<Draws<Real>>& spare) const {
+    NoiseWithSpare<Numbers, Spare<Draws<Real>>> noise;
     noise.spare = spare;
     THERMOLEARN_UNROLL
     for (int i = 0; i < Numbers::kNormals; ++i) noise.normal[i] = numbers_[i][step];
@@ -82,8 +76,8 @@ __global__ void __launch_bounds__(kThreadsPerBlock, 1) start_kernel(Block block,
   const int at = position_in_block();
   const Burst<Real, typename Physics::template StartNoise<Real>> noise(
       block.noise, Purpose::start_normal, Purpose::start_uniform, block.first_trajectory + at, 0);
-  const Spare<Real> spare{block.noise, Purpose::start_spare_normal, Purpose::start_spare_uniform,
-                          block.first_trajectory + at, 0};
+  const Spare<Draws<Real>> spare{block.noise, Purpose::start_spare_normal, Purpose::start_spare_uniform,
+                                 block.first_trajectory + at, 0};
   for (int point = 0; point < points; ++point) {
     SmallSystemOperations<Physics, Real>::start({block, point}, at, noise.at(0, spare));
   }
@@ -118,7 +112,7 @@ class FusedTrajectories {
         continue;
       }
       int burst = from / kSteps;
-#pragma unroll 2
+#pragma unroll 1
       for (; burst < to / kSteps; ++burst) {
         const StepBurst noise = draw(period, burst);
         THERMOLEARN_UNROLL
@@ -201,17 +195,45 @@ __global__ void __launch_bounds__(kThreadsPerBlock, 1)
   trajectories.store();
 }
 
-template <class Physics, class Real>
-__global__ void __launch_bounds__(kThreadsPerBlock)
-    observe_kernel(Block block, int point, Observation observation) {
-  SmallSystemOperations<Physics, Real>::observe(block, point, position_in_block(), observation);
-}
+/// The source of record.cuh.
+template <class Physics, class Precision>
+class Observer {
+ public:
+  using Real = Precision;
+  using Operations = SmallSystemOperations<Physics, Real>;
+  static constexpr int kValues = Physics::kSizes.values;
+
+  __device__ __forceinline__ Observer(const Block& block, const RecordLaunch& /*records*/,
+                                      const RecordTask& task)
+      : view_(block, task.point), parameters_(view_.parameters()), step_(task.step), record_(task.data) {}
+
+  [[nodiscard]] __device__ __forceinline__ auto load(int at) const {
+    return Operations::load_whole(view_, at);
+  }
+
+  [[nodiscard]] __device__ __forceinline__ auto observe(
+      const typename Operations::Trajectory& trajectory) const {
+    return Operations::observe(trajectory, parameters_, step_, record_);
+  }
+
+ private:
+  typename Operations::View view_;
+  typename Physics::Parameters parameters_;
+  std::uint64_t step_;
+  const double* record_;
+};
 
 template <class Physics, class Real>
 class Kernels {
  public:
   static KernelTable table() {
-    return {Physics::kSizes, kMaxFusedPoints, footprint, start, advance, observe};
+    return {Physics::kSizes,
+            kMaxFusedPoints,
+            footprint,
+            start,
+            advance,
+            nullptr,
+            launch_records<Observer<Physics, Real>>};
   }
 
  private:
@@ -219,7 +241,7 @@ class Kernels {
   static constexpr int kWidestFusion = Physics::template StepNoise<Real>::kUniforms > 0 ? 1 : 8;
 
   static Grid grid(const Block& block, int rows = 1) {
-    return grid_of(block.stride / kThreadsPerBlock, rows);
+    return {blocks_of(block.stride / kThreadsPerBlock, rows)};
   }
 
   static Footprint footprint(std::int64_t /*size*/) {
@@ -243,10 +265,6 @@ class Kernels {
 
   static void advance(const Block& block, int points, std::uint64_t from, std::uint64_t to) {
     advance_from<kWidestFusion>(block, 0, points, from, to);
-  }
-
-  static void observe(const Block& block, int point, const Observation& observation) {
-    launch("observing trajectories", observe_kernel<Physics, Real>, grid(block), block, point, observation);
   }
 };
 

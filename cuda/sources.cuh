@@ -44,37 +44,55 @@ class NormalReader {
   std::uint32_t low_;
 };
 
+/// The most octets that a reader of signs serves.
+inline constexpr int kSignRun = 8;
+
+/// The signs that a thread drew last for one source of a pass. The next pass often wants them again.
+struct DrawnSigns {
+  std::uint64_t tag = ~std::uint64_t{0};
+  std::uint64_t bits = 0;
+};
+
 template <class Real>
 class SignReader {
  public:
-  __device__ __forceinline__ SignReader(const Signs& signs, const LaneStreams& streams, int octet, int& end) {
+  /// `drawn` is this source's, and is followed by that of the next source.
+  __device__ __forceinline__ SignReader(const Signs& signs, const LaneStreams& streams, int octet,
+                                        int octets_left, DrawnSigns* drawn) {
     const std::uint64_t byte = signs.example * streams.layout.sign_bytes() + octet;
-    const auto words = draw_words({streams.source, signs.purpose}, streams.lane, byte / kOctetsPerSignDraw);
-    const auto skipped = static_cast<int>(byte % kOctetsPerSignDraw);
-    low_ = std::uint64_t{words[1]} << 32 | words[0];
-    high_ = std::uint64_t{words[3]} << 32 | words[2];
-    if (skipped >= 8) low_ = high_;
-    if (skipped % 8 != 0) drop(skipped % 8 * kOctet);
-    if (octet + kOctetsPerSignDraw - skipped < end) end = octet + kOctetsPerSignDraw - skipped;
+    const std::uint64_t tag = static_cast<std::uint64_t>(signs.purpose) << 56 | byte;
+    if (drawn[1].tag == tag) {
+      drawn[0] = drawn[1];
+    } else if (drawn[0].tag != tag) {
+      drawn[0] = {tag, draw({streams.source, signs.purpose}, streams.lane, byte, octets_left)};
+    }
+    bits_ = drawn[0].bits;
   }
 
   __device__ __forceinline__ Array<Real, kOctet> next() {
     Array<Real, kOctet> signs;
     THERMOLEARN_UNROLL
     for (int place = 0; place < kOctet; ++place)
-      signs[place] = (static_cast<std::uint32_t>(low_) >> place & 1) != 0 ? Real(-1) : Real(1);
-    drop(kOctet);
+      signs[place] = (static_cast<std::uint32_t>(bits_) >> place & 1) != 0 ? Real(-1) : Real(1);
+    bits_ >>= kOctet;
     return signs;
   }
 
  private:
-  __device__ __forceinline__ void drop(int bits) {
-    low_ = low_ >> bits | high_ << (64 - bits);
-    high_ >>= bits;
+  __device__ __forceinline__ static std::uint64_t draw(const Stream& stream, std::uint64_t lane,
+                                                       std::uint64_t byte, int octets_left) {
+    const auto joined = [](const auto& words, int i) { return std::uint64_t{words[i + 1]} << 32 | words[i]; };
+    const auto words = draw_words(stream, lane, byte / kOctetsPerSignDraw);
+    const auto skipped = static_cast<int>(byte % kOctetsPerSignDraw);
+    const std::uint64_t low = skipped < kSignRun ? joined(words, 0) : joined(words, 2);
+    std::uint64_t high = joined(words, 2);
+    if (skipped > kSignRun && skipped + octets_left > kOctetsPerSignDraw)
+      high = joined(draw_words(stream, lane, byte / kOctetsPerSignDraw + 1), 0);
+    const int shift = skipped % kSignRun * kOctet;
+    return low >> shift | high << 1 << (63 - shift);
   }
 
-  std::uint64_t low_;
-  std::uint64_t high_;
+  std::uint64_t bits_;
 };
 
 template <class Real>
@@ -82,21 +100,29 @@ struct PresentReader {
   __device__ __forceinline__ Array<Real, kOctet> next() { return {{1, 1, 1, 1, 1, 1, 1, 1}}; }
 };
 
+/// Where a reader starts. All readers of a pass lower the same `end`.
+struct Opening {
+  const LaneStreams& streams;
+  int octet;
+  int octets_left;
+  int& end;
+};
+
 template <class Real>
-__device__ __forceinline__ NormalReader<Real> open(const Normals& normals, const LaneStreams& streams,
-                                                   int octet, int& end) {
-  return {normals, streams, octet, end};
+__device__ __forceinline__ NormalReader<Real> open(const Normals& normals, const Opening& at,
+                                                   DrawnSigns* /*drawn*/) {
+  return {normals, at.streams, at.octet, at.end};
 }
 
 template <class Real>
-__device__ __forceinline__ SignReader<Real> open(const Signs& signs, const LaneStreams& streams, int octet,
-                                                 int& end) {
-  return {signs, streams, octet, end};
+__device__ __forceinline__ SignReader<Real> open(const Signs& signs, const Opening& at, DrawnSigns* drawn) {
+  if (at.octet + kSignRun < at.end) at.end = at.octet + kSignRun;
+  return {signs, at.streams, at.octet, at.octets_left, drawn};
 }
 
 template <class Real>
-__device__ __forceinline__ PresentReader<Real> open(Present /*source*/, const LaneStreams& /*streams*/,
-                                                    int /*octet*/, int& /*end*/) {
+__device__ __forceinline__ PresentReader<Real> open(Present /*source*/, const Opening& /*at*/,
+                                                    DrawnSigns* /*drawn*/) {
   return {};
 }
 

@@ -2,18 +2,16 @@
 // Each thread owns a run of octets of one lane, and touches no other thread's weights.
 #pragma once
 
+#include <utility>
+
 #include "cuda/launch.hpp"
+#include "cuda/record_task.hpp"
 #include "cuda/sources.cuh"
 
 #ifdef __CUDACC__  // the tests' emulator supplies its own
 #include <cooperative_groups.h>
 
 namespace thermolearn::gpu {
-
-__device__ __forceinline__ void* dynamic_shared() {
-  extern __shared__ double2 memory[];
-  return memory;
-}
 
 __device__ __forceinline__ void wait_for_grid() { cooperative_groups::this_grid().sync(); }
 
@@ -50,6 +48,13 @@ struct TeamMemory {
   int first_block;
 };
 
+/// The histograms that a record's passes count into.
+struct TeamHistograms {
+  const HistogramTask* tasks = nullptr;
+  int count = 0;
+  int replicas = 0;  // of the block, without its padding
+};
+
 template <class Real, int Fields>
 class Team {
  public:
@@ -59,7 +64,7 @@ class Team {
   static constexpr int kWarpSums = 2 * kMostSums * kThreadsPerBlock / kWarp;
 
   __device__ __forceinline__ Team(const Block& block, const TeamShape& shape, const TeamMemory<Real>& memory,
-                                  const KernelHistograms* histograms = nullptr)
+                                  const TeamHistograms& histograms = {})
       : shape_(shape),
         block_index_(memory.first_block + static_cast<int>(blockIdx.x)),
         member_(thread() % shape.threads),
@@ -73,6 +78,14 @@ class Team {
     streams_.lane = replica_ * layout.lanes + member_ % layout.lanes;
     first_octet_ = member_ / layout.lanes * shape.octets;
     end_octet_ = first_octet_ + shape.octets < layout.octets ? first_octet_ + shape.octets : layout.octets;
+
+    // A warp that holds unused places masks one octet in all its threads, or it would take each octet twice.
+    const int last_run = (layout.octets - 1) / shape.octets;
+    if (layout.has_unused_places() && member_ / kWarp == last_run * layout.lanes / kWarp)
+      masked_octet_ = first_octet_ + (layout.octets - 1) % shape.octets;
+    for (int place = 0; place < kOctet; ++place)
+      places_present_ +=
+          end_octet_ < layout.octets || member_ % layout.lanes < layout.lanes_present(place) ? 1 : 0;
   }
 
   [[nodiscard]] __device__ __forceinline__ int thread() const {
@@ -97,21 +110,8 @@ class Team {
   template <int Sums, unsigned Writes, class Body, class... Sources>
   __device__ __forceinline__ Array<Real, Sums> sum(const Body& body, const Sources&... sources) {
     static_assert(Sums <= kMostSums);
-    const NetworkLayout& layout = streams_.layout;
-    const int whole = layout.has_unused_places() ? layout.octets - 1 : layout.octets;
     Array<Real, Sums> sums{};
-    Piece<Real>* stored = weights_;
-    for (int octet = first_octet_; octet < end_octet_;) {
-      int end = end_octet_;
-      [&](auto... readers) {
-#pragma unroll 1
-        for (const int stop = end < whole ? end : whole; octet < stop; ++octet)
-          visit<Writes>(stored, sums, body, readers.next()...);
-        if (octet == end) return;
-        visit<Writes>(stored, sums, body, where_present(readers.next())...);
-        ++octet;
-      }(open<Real>(sources, streams_, octet, end)...);
-    }
+    pass<Writes>(sums, body, std::make_integer_sequence<int, sizeof...(Sources)>(), sources...);
     if constexpr (Sums > 0) add_up(sums);
     return sums;
   }
@@ -134,13 +134,13 @@ class Team {
   }
 
   [[nodiscard]] __device__ __forceinline__ bool has_histogram(int histogram) const {
-    return histogram < histograms_->count;
+    return histogram < histograms_.count;
   }
 
   __device__ __forceinline__ void count(int histogram, Real sample, Real present) const {
-    if (!has_histogram(histogram) || present == 0 || position() >= histograms_->trajectories) return;
-    const auto cell = static_cast<int>(histograms_->binnings[histogram].cell(sample, sample));
-    atomicAdd(&histograms_->counters[histogram][cell * kGroups + replica_ % kGroups], Counter{1});
+    if (!has_histogram(histogram) || present == 0 || position() >= histograms_.replicas) return;
+    const HistogramTask& task = histograms_.tasks[histogram];
+    atomicAdd(&task.counters[task.cell(sample, sample) * kGroups + replica_ % kGroups], Counter{1});
   }
 
   __device__ __forceinline__ void count_once(int histogram, Real sample) const {
@@ -159,9 +159,30 @@ class Team {
       Array<Real, kOctet> numbers) const {
     THERMOLEARN_UNROLL
     for (int place = 0; place < kOctet; ++place) {
-      if (member_ % streams_.layout.lanes >= streams_.layout.lanes_present(place)) numbers[place] = 0;
+      if (place >= places_present_) numbers[place] = 0;
     }
     return numbers;
+  }
+
+  template <unsigned Writes, class Sums, class Body, int... Places, class... Sources>
+  __device__ __forceinline__ void pass(Sums& sums, const Body& body,
+                                       std::integer_sequence<int, Places...> /*places*/,
+                                       const Sources&... sources) {
+    Piece<Real>* stored = weights_;
+    for (int octet = first_octet_; octet < end_octet_;) {
+      int end = end_octet_;
+      [[maybe_unused]] const Opening at{streams_, octet, end_octet_ - octet, end};
+      [&](auto... readers) {
+        while (true) {
+          const int stop = octet <= masked_octet_ && masked_octet_ < end ? masked_octet_ : end;
+#pragma unroll 1
+          for (; octet < stop; ++octet) visit<Writes>(stored, sums, body, readers.next()...);
+          if (octet == end) return;
+          visit<Writes>(stored, sums, body, where_present(readers.next())...);
+          ++octet;
+        }
+      }(open<Real>(sources, at, &drawn_signs_[Places])...);
+    }
   }
 
   /// One octet; `stored` moves on to the next.
@@ -214,28 +235,37 @@ class Team {
     add_within_block(sums);
   }
 
-  template <int Sums>
-  __device__ __forceinline__ void add_within_block(Array<Real, Sums>& sums) {
-    const int threads = shape_.threads < kThreadsPerBlock ? shape_.threads : kThreadsPerBlock;
-    for (int distance = (threads < kWarp ? threads : kWarp) / 2; distance > 0; distance /= 2) {
+  template <int Most, int Sums>
+  __device__ __forceinline__ static void add_over_lanes(Array<Real, Sums>& sums, int lanes) {
+    THERMOLEARN_UNROLL
+    for (int distance = 1; distance < Most; distance *= 2) {
+      if (distance >= lanes) return;
       THERMOLEARN_UNROLL
       for (int i = 0; i < Sums; ++i) sums[i] += __shfl_xor_sync(~0U, sums[i], distance);
     }
-    if (threads <= kWarp) return;
-    block_turn_ ^= 1;
-    Real* of_warps = warp_sums() + block_turn_ * kWarpSums / 2;
-    const int warp = static_cast<int>(threadIdx.x) / kWarp;
+  }
+
+  template <int Sums>
+  __device__ __forceinline__ void add_within_block(Array<Real, Sums>& sums) {
+    constexpr int kWarps = kThreadsPerBlock / kWarp;
+    if (shape_.threads <= kWarp) {
+      add_over_lanes<kWarp>(sums, shape_.threads);
+      return;
+    }
+    add_over_lanes<kWarp>(sums, kWarp);
+    block_turn_ ^= kWarpSums / 2;
+    Real* of_warps = warp_sums() + block_turn_;
+    const auto warp = static_cast<int>(threadIdx.x / kWarp);
     THERMOLEARN_UNROLL
     for (int i = 0; i < Sums; ++i) {
-      if (threadIdx.x % kWarp == 0) of_warps[warp * kMostSums + i] = sums[i];
-      sums[i] = 0;
+      if (threadIdx.x % kWarp == 0) of_warps[i * kWarps + warp] = sums[i];
     }
     __syncthreads();
-    const int warps = threads / kWarp;
-    for (int other = warp & -warps, end = other + warps; other < end; ++other) {
-      THERMOLEARN_UNROLL
-      for (int i = 0; i < Sums; ++i) sums[i] += of_warps[other * kMostSums + i];
-    }
+    const int warps = shape_.threads < kThreadsPerBlock ? shape_.threads / kWarp : kWarps;
+    const int other = warp ^ static_cast<int>(threadIdx.x & (warps - 1));
+    THERMOLEARN_UNROLL
+    for (int i = 0; i < Sums; ++i) sums[i] = of_warps[i * kWarps + other];
+    add_over_lanes<kWarps>(sums, warps);
   }
 
   TeamShape shape_;
@@ -245,9 +275,12 @@ class Team {
   LaneStreams streams_;
   Piece<Real>* weights_;
   Real* block_sums_;
-  const KernelHistograms* histograms_;
+  TeamHistograms histograms_;
   int first_octet_;
   int end_octet_;
+  int masked_octet_ = -1;
+  int places_present_ = 0;  // in the masked octet
+  DrawnSigns drawn_signs_[kSourceCaches + 1];
   int block_turn_ = 0;
   int grid_turn_ = 0;
 };

@@ -159,7 +159,7 @@ TEST_F(Gpu, TheEmulatorExposesAMissingBarrier) {
   const auto total = [](Order order, bool with_barrier) {
     int sum = 0;
     emulator::set_order(order);
-    gpu::launch("testing", pass_left, gpu::grid_of(1), &sum, with_barrier);
+    gpu::launch("testing", pass_left, {gpu::blocks_of(1)}, &sum, with_barrier);
     return sum;
   };
   EXPECT_EQ(total(Order::forward, true), total(Order::reverse, true));

@@ -1,6 +1,7 @@
-// What a back end is asked to simulate, and the tallies it returns.
+// What a back end is asked to simulate.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
@@ -23,8 +24,8 @@ std::vector<double> as_numbers(const Struct& source) {
 
 struct RecordPlan {
   std::uint64_t step = 0;
-  std::vector<double> data;  // a Physics::Record
-  std::vector<Binning> histograms;
+  std::vector<double> data;         // a Physics::Record
+  std::vector<Binning> histograms;  // those that a network's kernel fills come first
 };
 
 struct PointPlan {
@@ -34,6 +35,18 @@ struct PointPlan {
   std::size_t keep = 0;
 
   [[nodiscard]] std::uint64_t steps() const { return records.back().step; }
+};
+
+/// Consecutive trajectories.
+struct Range {
+  std::uint64_t first = 0;
+  std::uint64_t count = 0;
+
+  [[nodiscard]] std::uint64_t end() const { return first + count; }
+  /// How many of them lie below `limit`.
+  [[nodiscard]] std::uint64_t below(std::uint64_t limit) const {
+    return std::clamp(limit, first, end()) - first;
+  }
 };
 
 /// What one step of one trajectory involves.
@@ -58,30 +71,7 @@ struct Job {
   }
   [[nodiscard]] int sum_rows() const { return sizes().values * (sums_squares ? 2 : 1); }
   [[nodiscard]] std::vector<double> all_parameters() const;
-  /// How many numbers the sums of all records of all points take.
-  [[nodiscard]] std::size_t sum_count() const;
+  [[nodiscard]] std::size_t sums_per_record() const { return std::size_t{kGroups} * sum_rows(); }
 };
-
-struct RecordTally {
-  std::vector<double> sums;  // [value][group], then the same for the squares if the job asks
-  std::vector<std::vector<std::uint64_t>> counts;  // [histogram][cell], or [histogram][cell][group]
-  std::vector<double> kept;                        // [kept value][trajectory]
-};
-
-using PointTally = std::vector<RecordTally>;
-using JobTally = std::vector<PointTally>;
-
-JobTally empty_tally(const Job& job);
-
-/// Adds one block's sums[point][record][row][position mod kGroups]. Floating-point addition depends on order,
-/// so blocks must come in order. Returns false if a sum is not finite, that is, if a trajectory overflowed.
-bool add_block_sums(JobTally& tally, std::uint64_t first_trajectory, const double* sums);
-
-/// The histograms that the kernel fills, which come first among a record's.
-KernelHistograms kernel_histograms(const RecordPlan& record, int trajectories);
-
-/// Stores the part of a block that belongs to the kept trajectories. `samples` is one value's row.
-void keep_samples(const Job& job, const PointPlan& point, std::size_t kept_index,
-                  std::uint64_t first_trajectory, std::size_t count, const void* samples, RecordTally& tally);
 
 }  // namespace thermolearn

@@ -3,7 +3,7 @@
 
 namespace thermolearn {
 
-BackendChoice probe_cuda() {
+BackendChoice probe_cuda(Seat /*seat*/) {
   return {nullptr, "this build has no CUDA back end; the README says how to get the toolkit"};
 }
 

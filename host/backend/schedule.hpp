@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <span>
 #include <vector>
 
 #include "backend/job.hpp"
@@ -13,7 +14,13 @@ struct RecordEvent {
   std::uint64_t step;
   int point;
   std::size_t record;
-  std::size_t number;  // among all records of the job, point by point
+  std::size_t number;  // its place in the schedule
+};
+
+/// How far a block has come.
+struct Cursor {
+  std::uint64_t step = 0;
+  std::uint64_t next_event = 0;
 };
 
 class Schedule {
@@ -21,31 +28,34 @@ class Schedule {
   explicit Schedule(const Job& job) : job_(&job) {
     for (int point = 0; point < static_cast<int>(job.points.size()); ++point) {
       const auto& records = job.points[point].records;
-      for (std::size_t record = 0; record < records.size(); ++record) {
-        events_.push_back({records[record].step, point, record, events_.size()});
-      }
+      for (std::size_t record = 0; record < records.size(); ++record)
+        events_.push_back({records[record].step, point, record, 0});
     }
     std::stable_sort(events_.begin(), events_.end(),
                      [](const auto& a, const auto& b) { return a.step < b.step; });
+    for (std::size_t number = 0; number < events_.size(); ++number) events_[number].number = number;
   }
 
-  [[nodiscard]] std::size_t records() const { return events_.size(); }
+  [[nodiscard]] std::span<const RecordEvent> events() const { return events_; }
+  [[nodiscard]] bool finished(const Cursor& cursor) const { return cursor.next_event == events_.size(); }
 
-  /// Calls `advance(points, from, to)` for at most `launch_steps` steps at a time, and `record(event)`
-  /// between.
-  template <class Advance, class Record>
-  void walk(std::uint64_t launch_steps, Advance advance, Record record) const {
-    auto running = static_cast<int>(job_->points.size());
-    std::uint64_t step = 0;
-    for (const RecordEvent& event : events_) {
-      while (step < event.step) {
-        while (job_->points[running - 1].steps() <= step) --running;
-        const std::uint64_t stop = std::min(event.step, (step / launch_steps + 1) * launch_steps);
-        advance(running, step, stop);
-        step = stop;
-      }
-      record(event);
-    }
+  /// The next records that fall on the cursor's step, and no more of them than the job has points.
+  [[nodiscard]] std::span<const RecordEvent> due(const Cursor& cursor) const {
+    const auto rest = events().subspan(cursor.next_event);
+    std::size_t count = 0;
+    while (count < std::min(rest.size(), job_->points.size()) && rest[count].step == cursor.step) ++count;
+    return rest.first(count);
+  }
+
+  /// The next record's step, or the next multiple of `launch_steps` if that comes sooner.
+  [[nodiscard]] std::uint64_t next_stop(const Cursor& cursor, std::uint64_t launch_steps) const {
+    return std::min(events_[cursor.next_event].step, (cursor.step / launch_steps + 1) * launch_steps);
+  }
+
+  /// How many points have steps left to take. They are the first ones.
+  [[nodiscard]] int running(const Cursor& cursor) const {
+    return static_cast<int>(std::ranges::count_if(
+        job_->points, [&](const PointPlan& point) { return point.steps() > cursor.step; }));
   }
 
  private:

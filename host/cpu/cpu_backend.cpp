@@ -1,21 +1,16 @@
-// Shares blocks of trajectories out over threads, and merges their tallies.
+// The CPU as workers: each thread simulates one block at a time, and tallies it record by record.
 #include <fmt/format.h>
 #include <tbb/cache_aligned_allocator.h>
-#include <tbb/enumerable_thread_specific.h>
 #include <tbb/parallel_for.h>
-#include <tbb/parallel_pipeline.h>
 #include <tbb/task_arena.h>
 
 #include <algorithm>
-#include <atomic>
 #include <bit>
 #include <cmath>
-#include <deque>
-#include <mutex>
 #include <utility>
 
 #include "backend/backend.hpp"
-#include "backend/schedule.hpp"
+#include "backend/state_layout.hpp"
 #include "cpu/simd_routines.hpp"
 
 namespace thermolearn {
@@ -24,19 +19,9 @@ namespace {
 
 constexpr std::uint64_t kLargestBlock = 8192;  // its values stay in the second-level cache
 constexpr std::uint64_t kBlockWeights = 1 << 17;
-constexpr std::size_t kPrefetchGuard =
-    16384;                               // or the hardware prefetches another thread's state, and both stall
-constexpr int kBlocksPerThread = 3;      // finished ones wait for their turn to be merged
+/// Or the hardware prefetches another thread's state, and both stall.
+constexpr std::size_t kPrefetchGuard = 16384;
 constexpr double kLaunchCost = 1 << 26;  // about 10 ms
-
-/// Depends on the job alone, so that sums round the same way for any number of threads. Larger blocks spend
-/// less on merging, and more of them feed more threads, so both grow with the ensemble.
-std::uint64_t block_size(const Job& job, const Footprint& footprint) {
-  const auto balanced = static_cast<std::uint64_t>(9 * std::sqrt(job.trajectories));
-  const std::uint64_t largest =
-      std::min({kLargestBlock, balanced, job.trajectories / 16, kBlockWeights / job.workload.weights});
-  return std::max<std::uint64_t>(footprint.granularity, std::bit_floor(largest));
-}
 
 /// Isolated, so that a waiting thread does not start another block on the same scratch memory.
 void share_out(int tasks, void (*task)(void*, int), void* context) {
@@ -54,132 +39,141 @@ TallyRoutines routines_for([[maybe_unused]] Target simd, Precision precision) {
   return tally_routines<Target::baseline>(precision);
 }
 
-/// A thread's memory, reused from block to block.
-struct Scratch {
-  template <class T>
-  using Buffer = std::vector<T, tbb::cache_aligned_allocator<T>>;
-  Buffer<std::byte> fields;
-  Buffer<double> totals;
-  Buffer<std::byte> values;
-  Buffer<std::int32_t> counters;
-  std::vector<std::uint16_t> own_counts;
-};
-
-/// Many hits on few counters are first gathered in private copies. Neighbouring trajectories take different
-/// copies, so that an increment does not wait for the one before.
-void add_counts(std::span<const std::int32_t> hits, std::span<std::uint64_t> counts, std::mutex& mutex,
-                std::vector<std::uint16_t>& own) {
-  constexpr std::size_t kCopies = 4;
-  static_assert(kLargestBlock / kCopies <= UINT16_MAX);
-  if (hits.size() < kCopies * counts.size() || hits.size() % kCopies != 0) {
-    const std::scoped_lock lock(mutex);
-    for (const std::int32_t hit : hits) ++counts[hit];
-    return;
-  }
-  own.assign(kCopies * counts.size(), 0);
-  for (std::size_t first = 0; first < hits.size(); first += kCopies) {
-    THERMOLEARN_UNROLL
-    for (std::size_t copy = 0; copy < kCopies; ++copy) ++own[kCopies * hits[first + copy] + copy];
-  }
-  const std::scoped_lock lock(mutex);
-  for (std::size_t i = 0; i < own.size(); ++i) counts[i / kCopies] += own[i];
-}
-
-class JobRunner {
+class CpuWorker final : public Worker {
  public:
-  JobRunner(const Job& job, Target simd, JobTally& tally)
-      : job_(job),
-        tally_(tally),
-        kernels_(job.kernels.on(simd, job.precision)),
-        footprint_(kernels_.footprint(job.workload.weights)),
-        block_size_(block_size(job, footprint_)),
-        routines_(routines_for(simd, job.precision)),
-        parameters_(job.all_parameters()),
-        schedule_(job),
-        count_locks_(schedule_.records()) {}
+  CpuWorker(Target simd, bool threads_to_spare) : simd_(simd), threads_to_spare_(threads_to_spare) {}
 
-  [[nodiscard]] std::uint64_t trajectories_per_block() const { return block_size_; }
-  [[nodiscard]] std::uint64_t blocks() const { return (job_.trajectories + block_size_ - 1) / block_size_; }
+  void join_job(SharedTally& tally) override {
+    tally_ = &tally;
+    kernels_ = job().kernels.on(simd_, job().precision);
+    routines_ = routines_for(simd_, job().precision);
+    parameters_ = job().all_parameters();
+    sums_.resize(job().sums_per_record());
+  }
 
-  /// Returns the block's sums. Counts are integers and add up in any order, so they go straight to the tally.
-  std::vector<double> run_block(std::uint64_t first, bool threads_to_spare, Scratch& scratch,
-                                const Heartbeat& heartbeat) {
-    const auto count = static_cast<int>(std::min(block_size_, job_.trajectories - first));
-    const std::size_t stride = footprint_.padded(count);
-    const std::size_t points = job_.points.size();
-    scratch.fields.resize(points * stride * footprint_.field_bytes + kPrefetchGuard);
-    scratch.totals.resize(points * stride * footprint_.totals);
-    scratch.values.resize(kernels_.sizes.values * stride * job_.real_bytes());
-    scratch.counters.resize(stride);
-    const Block block{job_.noise,
-                      first,
-                      static_cast<int>(stride),
-                      parameters_.data(),
-                      scratch.fields.data(),
-                      scratch.totals.data(),
-                      job_.workload.weights,
-                      threads_to_spare ? share_out : nullptr};
+  void begin_block(Range block, std::span<const std::byte> state) override {
+    const Footprint footprint = kernels_.footprint(job().workload.weights);
+    const std::size_t stride = footprint.padded(static_cast<int>(block.count));
+    const std::size_t points = job().points.size();
+    const StateLayout layout(footprint, points * stride);
+    range_ = block;
+    state_bytes_ = layout.bytes;
+    state_.resize(layout.bytes + kPrefetchGuard);
+    values_.resize(kernels_.sizes.values * stride * job().real_bytes());
+    counters_.resize(stride);
+    block_ = {job().noise,
+              block.first,
+              static_cast<int>(stride),
+              parameters_.data(),
+              state_.data(),
+              layout.totals(state_.data()),
+              job().workload.weights,
+              threads_to_spare_ ? share_out : nullptr};
+    if (state.empty()) {
+      kernels_.start(block_, static_cast<int>(points));
+    } else {
+      std::ranges::copy(layout.checked(state), state_.begin());
+    }
+  }
 
-    std::vector<double> sums(job_.sum_count());
-    const double launch_steps = kLaunchCost / (job_.workload.cost * static_cast<double>(points * stride));
-    kernels_.start(block, static_cast<int>(points));
-    schedule_.walk(
-        std::bit_floor(static_cast<std::uint64_t>(std::max(1.0, launch_steps))),
-        [&](int running, std::uint64_t from, std::uint64_t to) {
-          kernels_.advance(block, running, from, to);
-          heartbeat(static_cast<double>((to - from) * running * count * block.size));
-        },
-        [&](const RecordEvent& event) {
-          record(block, count, event, scratch, &sums[event.number * job_.sum_rows() * kGroups]);
-        });
-    return sums;
+  [[nodiscard]] std::vector<std::byte> state() override {
+    return {state_.data(), state_.data() + state_bytes_};
+  }
+
+  [[nodiscard]] std::uint64_t launch_steps() const override {
+    const double cost = job().workload.cost * static_cast<double>(job().points.size()) * block_.stride;
+    return std::bit_floor(static_cast<std::uint64_t>(std::max(1.0, kLaunchCost / cost)));
+  }
+
+  void advance(int points, std::uint64_t from, std::uint64_t to) override {
+    kernels_.advance(block_, points, from, to);
+  }
+
+  void record(std::span<const RecordEvent> events) override {
+    for (const RecordEvent& event : events) record(event);
   }
 
  private:
-  void record(const Block& block, int count, const RecordEvent& event, Scratch& scratch, double* sums) {
-    const PointPlan& point = job_.points[event.point];
+  template <class T>
+  using Buffer = std::vector<T, tbb::cache_aligned_allocator<T>>;
+
+  [[nodiscard]] const Job& job() const { return tally_->job(); }
+
+  void record(const RecordEvent& event) {
+    const PointPlan& point = job().points[event.point];
     const RecordPlan& plan = point.records[event.record];
-    RecordTally& tally = tally_[event.point][event.record];
+    const auto count = static_cast<int>(range_.count);
     auto add = [&](int histogram, const std::int32_t* counters, int hits) {
-      add_counts({counters, counters + hits}, tally.counts[histogram], count_locks_[event.number],
-                 scratch.own_counts);
+      add_counts(event, histogram, plan.histograms[histogram], {counters, counters + hits});
     };
-    Observation observation{event.step, plan.data.data(), scratch.values.data(),
-                            kernel_histograms(plan, count)};
-    observation.histograms.context = &add;
-    observation.histograms.add = [](void* context, int histogram, const std::int32_t* counters, int hits) {
+    Observation observation{event.step, plan.data.data(), values_.data(), {.trajectories = count}};
+    KernelHistograms& by_kernel = observation.histograms;
+    for (const Binning& binning : plan.histograms) {
+      if (binning.value == Binning::kFilledByKernel) by_kernel.binnings[by_kernel.count++] = binning;
+    }
+    by_kernel.context = &add;
+    by_kernel.add = [](void* context, int histogram, const std::int32_t* counters, int hits) {
       (*static_cast<decltype(add)*>(context))(histogram, counters, hits);
     };
-    kernels_.observe(block, event.point, observation);
+    kernels_.observe(block_, event.point, observation);
 
     const int values = kernels_.sizes.values;
-    routines_.sum_by_group(scratch.values.data(), values, block.stride, count, false, sums);
-    if (job_.sums_squares)
-      routines_.sum_by_group(scratch.values.data(), values, block.stride, count, true,
-                             sums + values * kGroups);
-    for (int histogram = observation.histograms.count; histogram < std::ssize(plan.histograms); ++histogram) {
-      routines_.find_counters(scratch.values.data(), block.stride, plan.histograms[histogram],
-                              scratch.counters.data());
-      add(histogram, scratch.counters.data(), count);
-    }
+    routines_.sum_by_group(values_.data(), values, block_.stride, count, false, sums_.data());
+    if (job().sums_squares)
+      routines_.sum_by_group(values_.data(), values, block_.stride, count, true, &sums_[sums_.size() / 2]);
+    tally_->add_sums(event, range_, sums_.data());
 
-    if (block.first_trajectory >= point.keep) return;
-    const std::size_t kept = std::min<std::size_t>(count, point.keep - block.first_trajectory);
+    for (int histogram = by_kernel.count; histogram < std::ssize(plan.histograms); ++histogram) {
+      routines_.find_counters(values_.data(), block_.stride, plan.histograms[histogram], counters_.data());
+      add(histogram, counters_.data(), count);
+    }
     for (std::size_t i = 0; i < point.kept_values.size(); ++i) {
-      keep_samples(job_, point, i, block.first_trajectory, kept,
-                   &scratch.values[job_.real_bytes() * block.stride * point.kept_values[i]], tally);
+      const std::span<double> kept = tally_->kept(event, i, range_);
+      const void* samples = &values_[job().real_bytes() * block_.stride * point.kept_values[i]];
+      if (job().precision == Precision::float32) {
+        std::copy_n(static_cast<const float*>(samples), kept.size(), kept.begin());
+      } else {
+        std::copy_n(static_cast<const double*>(samples), kept.size(), kept.begin());
+      }
     }
   }
 
-  const Job& job_;
-  JobTally& tally_;
-  KernelTable kernels_;
-  Footprint footprint_;
-  std::uint64_t block_size_;
-  TallyRoutines routines_;
+  /// Many hits on few counters are first gathered in private copies. Neighbouring trajectories take different
+  /// copies, so that an increment does not wait for the one before.
+  void add_counts(const RecordEvent& event, int histogram, const Binning& binning,
+                  std::span<const std::int32_t> hits) {
+    constexpr std::size_t kCopies = 4;
+    static_assert(kLargestBlock / kCopies <= UINT16_MAX);
+    if (hits.size() < kCopies * binning.counters() || hits.size() % kCopies != 0) {
+      tally_->add_counts(event, histogram, [hits](std::span<std::uint64_t> counts) {
+        for (const std::int32_t hit : hits) ++counts[hit];
+      });
+      return;
+    }
+    own_counts_.assign(kCopies * binning.counters(), 0);
+    for (std::size_t first = 0; first < hits.size(); first += kCopies) {
+      THERMOLEARN_UNROLL
+      for (std::size_t copy = 0; copy < kCopies; ++copy) ++own_counts_[kCopies * hits[first + copy] + copy];
+    }
+    tally_->add_counts(event, histogram, [this](std::span<std::uint64_t> counts) {
+      for (std::size_t i = 0; i < own_counts_.size(); ++i) counts[i / kCopies] += own_counts_[i];
+    });
+  }
+
+  Target simd_;
+  bool threads_to_spare_;
+  SharedTally* tally_ = nullptr;
+  KernelTable kernels_{};
+  TallyRoutines routines_{};
   std::vector<double> parameters_;
-  Schedule schedule_;
-  std::vector<std::mutex> count_locks_;
+  Range range_;
+  Block block_;
+  std::size_t state_bytes_ = 0;
+  Buffer<std::byte> state_;
+  Buffer<std::byte> values_;
+  Buffer<std::int32_t> counters_;
+  std::vector<double> sums_;
+  std::vector<std::uint16_t> own_counts_;
 };
 
 class CpuBackend final : public Backend {
@@ -189,64 +183,49 @@ class CpuBackend final : public Backend {
   [[nodiscard]] std::string name() const override { return "cpu"; }
 
   [[nodiscard]] std::string device() const override {
-    const char* simd = simd_ == Target::avx512 ? "AVX-512" : simd_ == Target::avx2 ? "AVX2" : "baseline SIMD";
-    return fmt::format("{}, {} thread{}", simd, threads_, threads_ == 1 ? "" : "s");
+    return fmt::format("{}, {} thread{}", instructions(), threads_, threads_ == 1 ? "" : "s");
   }
 
-  [[nodiscard]] Needs needs(const Job& job, double sum_bytes) const override {
-    const Footprint footprint = job.kernels.on(simd_, job.precision).footprint(job.workload.weights);
-    const auto trajectories = static_cast<double>(threads_ * block_size(job, footprint) * job.points.size());
-    return {kBlocksPerThread * threads_ * sum_bytes + trajectories * footprint.bytes()};
+  [[nodiscard]] std::string arithmetic() const override { return fmt::format("cpu ({})", instructions()); }
+
+  [[nodiscard]] Footprint footprint(const Job& job) const override {
+    return job.kernels.on(simd_, job.precision).footprint(job.workload.weights);
+  }
+
+  /// Larger blocks spend less on merging, and more of them feed more threads, so both grow with the ensemble.
+  [[nodiscard]] std::uint64_t block_size(const Job& job) const override {
+    const auto balanced = static_cast<std::uint64_t>(9 * std::sqrt(job.trajectories));
+    const std::uint64_t largest =
+        std::min({kLargestBlock, balanced, job.trajectories / 16, kBlockWeights / job.workload.weights});
+    return std::max<std::uint64_t>(footprint(job).granularity, std::bit_floor(largest));
+  }
+
+  void with_workers(std::uint64_t blocks, const std::function<void(Worker&)>& work) override {
+    const auto count = static_cast<int>(std::min<std::uint64_t>(blocks, threads_));
+    tbb::parallel_for(
+        0, count,
+        [&](int /*worker*/) {
+          CpuWorker worker(simd_, count < threads_);
+          work(worker);
+        },
+        tbb::simple_partitioner());
+  }
+
+  [[nodiscard]] Needs reserve(const Job& job, double /*tally_bytes*/) override {
+    const std::uint64_t size = block_size(job);
+    const std::uint64_t blocks = std::min<std::uint64_t>(threads_, (job.trajectories + size - 1) / size);
+    return {static_cast<double>(blocks * size * job.points.size()) * footprint(job).bytes()};
   }
 
   [[nodiscard]] std::uint64_t saturating_ensemble(const Job& job) const override {
-    const Footprint footprint = job.kernels.on(simd_, job.precision).footprint(job.workload.weights);
-    return block_size(job, footprint) * (job.workload.weights == 1 ? std::max(8, 2 * threads_) : threads_);
-  }
-
-  [[nodiscard]] std::vector<JobTally> run(std::span<const Job> jobs, const Heartbeat& heartbeat) override {
-    std::vector<JobTally> tallies(jobs.size());
-    std::deque<JobRunner> runners;
-    std::uint64_t blocks = 0;
-    for (std::size_t job = 0; job < jobs.size(); ++job) {
-      tallies[job] = empty_tally(jobs[job]);
-      blocks += runners.emplace_back(jobs[job], simd_, tallies[job]).blocks();
-    }
-
-    struct Task {
-      std::size_t job = 0;
-      std::uint64_t first_trajectory = 0;
-      std::vector<double> sums;
-    };
-    Task next;
-    std::atomic<bool> overflowed = false;
-    tbb::enumerable_thread_specific<Scratch> scratch;
-    const auto hand_out = [&](tbb::flow_control& flow) {
-      if (next.job == jobs.size() || overflowed) {
-        flow.stop();
-        return Task{};
-      }
-      Task task = next;
-      next.first_trajectory += runners[next.job].trajectories_per_block();
-      if (next.first_trajectory >= jobs[next.job].trajectories) next = {next.job + 1, 0, {}};
-      return task;
-    };
-    const auto simulate = [&](Task task) {
-      task.sums = runners[task.job].run_block(task.first_trajectory, std::cmp_less(blocks, threads_),
-                                              scratch.local(), heartbeat);
-      return task;
-    };
-    const auto merge = [&](const Task& task) {
-      if (!add_block_sums(tallies[task.job], task.first_trajectory, task.sums.data())) overflowed = true;
-    };
-    tbb::parallel_pipeline(kBlocksPerThread * static_cast<std::size_t>(threads_),
-                           tbb::make_filter<void, Task>(tbb::filter_mode::serial_in_order, hand_out) &
-                               tbb::make_filter<Task, Task>(tbb::filter_mode::parallel, simulate) &
-                               tbb::make_filter<Task, void>(tbb::filter_mode::serial_in_order, merge));
-    return tallies;
+    return block_size(job) * (job.workload.weights == 1 ? std::max(8, 2 * threads_) : threads_);
   }
 
  private:
+  [[nodiscard]] const char* instructions() const {
+    return simd_ == Target::avx512 ? "AVX-512" : simd_ == Target::avx2 ? "AVX2" : "baseline SIMD";
+  }
+
   Target simd_;
   int threads_;
 };

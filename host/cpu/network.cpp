@@ -55,19 +55,19 @@ class NetworkKernels {
   }
 
   static void observe(const Block& block, int /*point*/, const Observation& observation) {
-    for_each_team(block, &observation.histograms,
-                  [&](OwnTeam& team, const Block& scalars, int at, int position) {
-                    const auto observed = Operations::observe(team, scalars, at, observation);
-                    team.hand_over_counts();
-                    Real* values = static_cast<Real*>(observation.values) + position;
-                    for (int i = 0; i < Physics::kSizes.values; ++i, values += block.stride) {
-                      if (NetworkLayout(block.size).narrow()) {
-                        observed[i].store(values);
-                      } else {
-                        *values = observed[i].lanes[0];
-                      }
-                    }
-                  });
+    for_each_team(
+        block, &observation.histograms, [&](OwnTeam& team, const Block& scalars, int at, int position) {
+          const auto observed = Operations::observe(team, scalars, at, observation.step, observation.record);
+          team.hand_over_counts();
+          Real* values = static_cast<Real*>(observation.values) + position;
+          for (int i = 0; i < Physics::kSizes.values; ++i, values += block.stride) {
+            if (NetworkLayout(block.size).narrow()) {
+              observed[i].store(values);
+            } else {
+              *values = observed[i].lanes[0];
+            }
+          }
+        });
   }
 };
 

@@ -11,19 +11,9 @@ namespace cpu::THERMOLEARN_SIMD {
 namespace {
 
 template <class Real>
-struct Spare {
-  NoiseSource source;
-  Purpose for_normals;
-  Purpose for_uniforms;
-  std::uint64_t first_trajectory;
-  std::uint64_t step;
-
-  [[nodiscard]] Pack<Real> normal(std::uint32_t index) const {
-    return one_normal<Real>({source, for_normals, index}, first_trajectory, step);
-  }
-  [[nodiscard]] Pack<Real> uniform(std::uint32_t index) const {
-    return one_uniform<Real>({source, for_uniforms, index}, first_trajectory, step);
-  }
+struct Draws {
+  static constexpr auto normal = one_normal<Real>;
+  static constexpr auto uniform = one_uniform<Real>;
 };
 
 /// A tile's noise for the steps between two multiples of kNoiseSteps.
@@ -45,8 +35,8 @@ class NoiseBuffer {
   }
 
   /// `row` is the step modulo kNoiseSteps.
-  [[nodiscard]] THERMOLEARN_INLINE auto at(int row, int position, const Spare<Real>& spare) const {
-    NoiseWithSpare<Numbers, Spare<Real>> noise{{}, spare};
+  [[nodiscard]] THERMOLEARN_INLINE auto at(int row, int position, const Spare<Draws<Real>>& spare) const {
+    NoiseWithSpare<Numbers, Spare<Draws<Real>>> noise{{}, spare};
     THERMOLEARN_UNROLL
     for (int i = 0; i < Numbers::kNormals; ++i)
       noise.normal[i] = Pack<Real>::load(&numbers_[i][row][position]);
@@ -109,8 +99,9 @@ class Kernels {
       for (int point = 0; point < points; ++point) {
         const View view(block, point);
         for (int position = 0; position < kTileLanes<Real>; position += Lane::kLanes) {
-          const Spare<Real> spare{block.noise, Purpose::start_spare_normal, Purpose::start_spare_uniform,
-                                  block.first_trajectory + tile + position, 0};
+          const Spare<Draws<Real>> spare{block.noise, Purpose::start_spare_normal,
+                                         Purpose::start_spare_uniform,
+                                         block.first_trajectory + tile + position, 0};
           Operations::start(view, tile + position, noise.at(0, position, spare));
         }
       }
@@ -173,8 +164,8 @@ class Kernels {
     for (int step = 0; step < static_cast<int>(to - from); ++step) {
       THERMOLEARN_UNROLL
       for (int i = 0; i < kInterleaved; ++i) {
-        const Spare<Real> spare{block.noise, Purpose::step_spare_normal, Purpose::step_spare_uniform,
-                                block.first_trajectory + at + i * Lane::kLanes, from + step};
+        const Spare<Draws<Real>> spare{block.noise, Purpose::step_spare_normal, Purpose::step_spare_uniform,
+                                       block.first_trajectory + at + i * Lane::kLanes, from + step};
         Physics::step(trajectories[i], constants, controls[step],
                       noise.at(first_row + step, position + i * Lane::kLanes, spare));
       }
@@ -185,8 +176,15 @@ class Kernels {
   }
 
   static void observe(const Block& block, int point, const Observation& observation) {
+    const View view(block, point);
+    const auto parameters = view.parameters();  // a copy cannot alias the values
     for (int at = 0; at < block.stride; at += Lane::kLanes) {
-      Operations::observe(block, point, at, observation);
+      const auto observed = Operations::observe(Operations::load_whole(view, at), parameters,
+                                                observation.step, observation.record);
+      Real* values = static_cast<Real*>(observation.values) + at;
+      THERMOLEARN_UNROLL
+      for (int i = 0; i < Physics::kSizes.values; ++i)
+        observed[i].store(values + std::int64_t{block.stride} * i);
     }
   }
 };

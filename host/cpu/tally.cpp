@@ -32,6 +32,7 @@ template <class Real>
 void find_counters(const void* values, int stride, const Binning& shared_binning, std::int32_t* counters) {
   using Lane = Pack<Real>;
   const Binning binning = shared_binning;  // a copy cannot alias the counters
+  const auto find_cell = binning.finder<Lane>();
   const auto* samples = static_cast<const Real*>(values) + std::int64_t{stride} * binning.value;
   const auto* labels = binning.labels() == 1
                            ? samples
@@ -39,7 +40,7 @@ void find_counters(const void* values, int stride, const Binning& shared_binning
   typename Lane::Indices lane_numbers{};
   for (int lane = 0; lane < Lane::kLanes; ++lane) lane_numbers[lane] = lane;
   for (int at = 0; at < stride; at += Lane::kLanes) {
-    const auto cells = to_index(binning.cell(Lane::load(samples + at), Lane::load(labels + at)));
+    const auto cells = to_index(find_cell(Lane::load(samples + at), Lane::load(labels + at)));
     store_vector(counters + at, binning.by_group ? cells * kGroups + lane_numbers + at % kGroups : cells);
   }
 }

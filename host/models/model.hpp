@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "analysis/jackknife.hpp"
-#include "backend/job.hpp"
+#include "backend/tally.hpp"
 #include "config/sweep.hpp"
 #include "config/timeline.hpp"
 

@@ -30,7 +30,7 @@ double histogram_cells(const Model& model, std::size_t bins, int pooled_copies =
 
 double sum_bytes(const Plan& plan, const Point& point) {
   const Sizes sizes = point.system->kernels().on(Target::baseline, point.precision).sizes;
-  return kNumberBytes * kGroups * sizes.values * (plan.model().reports_spreads ? 2 : 1) *
+  return double{sizeof(OrderlessSum)} * kGroups * sizes.values * (plan.model().reports_spreads ? 2 : 1) *
          static_cast<double>(point.timeline.records() + 1);
 }
 
@@ -144,7 +144,7 @@ std::vector<Wave> waves_of(const Plan& plan) {
   return waves;
 }
 
-double require_memory(const Plan& plan, const std::vector<Wave>& waves, const Backend* backend) {
+double require_memory(const Plan& plan, const std::vector<Wave>& waves, Backend* backend) {
   double largest_wave = 0;
   for (const Wave& wave : waves) {
     double held = 0;
@@ -152,10 +152,10 @@ double require_memory(const Plan& plan, const std::vector<Wave>& waves, const Ba
     for (const Batch& batch : wave) {
       double block = 0;
       for (const std::size_t index : batch) {
-        held += working_bytes(plan, plan.points()[index]);
-        block += sum_bytes(plan, plan.points()[index]);
+        block += working_bytes(plan, plan.points()[index]);
       }
-      const Needs needs = backend->needs(plan.job_for(batch), block);
+      held += block;
+      const Needs needs = backend->reserve(plan.job_for(batch), block);
       const Point& first = plan.points()[batch.front()];
       if (needs.device_bytes > needs.device_bytes_available)
         refuse_blocks(first, "GPU memory", needs.device_bytes, needs.device_bytes_available);

@@ -21,6 +21,6 @@ std::uint64_t pilot_size(std::uint64_t trajectories);
 
 /// Returns the host bytes needed at the peak. Throws InputError if the machine or its GPU lacks the memory.
 /// Without waves, it needs no back end.
-double require_memory(const Plan& plan, const std::vector<Wave>& waves, const Backend* backend);
+double require_memory(const Plan& plan, const std::vector<Wave>& waves, Backend* backend);
 
 }  // namespace thermolearn

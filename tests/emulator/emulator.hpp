@@ -20,6 +20,7 @@
 
 inline thread_local uint3 threadIdx;
 inline thread_local uint3 blockIdx;
+inline dim3 gridDim;
 
 void __syncthreads();
 
@@ -46,6 +47,9 @@ namespace emulator {
 enum class Order { forward, reverse, shuffled };
 
 void set_order(Order order);
+void set_device_count(int count);
+/// How many of the GPUs have had memory allocated since the count was set.
+int devices_used();
 /// Makes cudaMalloc fail above this many bytes.
 void set_largest_allocation(std::size_t bytes);
 /// A small GPU, so that small tests reach every way of placing a network.
@@ -64,6 +68,11 @@ template <class... Parameters, class... Arguments>
 cudaError_t enqueue(void (*kernel)(Parameters...), dim3 blocks, int threads, std::size_t shared_bytes,
                     bool cooperative, Arguments... arguments) {
   return emulator::run_grid(blocks, threads, shared_bytes, cooperative, [&] { kernel(arguments...); });
+}
+
+template <class Kernel>
+int blocks_per_multiprocessor(Kernel /*kernel*/, std::size_t /*shared_bytes*/) {
+  return 1;
 }
 
 inline void* dynamic_shared() { return emulator::dynamic_shared; }

@@ -3,6 +3,7 @@
 #include <barrier>
 #include <boost/context/fiber.hpp>
 #include <boost/context/pooled_fixedsize_stack.hpp>
+#include <mutex>
 #include <numeric>
 #include <random>
 #include <stdexcept>
@@ -121,6 +122,9 @@ cudaError_t run_grid(dim3 blocks, int threads, std::size_t shared_bytes, bool co
   if (count == 0 || blocks.y > 65535 || threads > 1024 || shared_bytes > kSharedBytes)
     return cudaErrorInvalidValue;
   if (cooperative && count > kMultiprocessors) return cudaErrorCooperativeLaunchTooLarge;
+  static std::mutex one_grid_at_a_time;
+  const std::scoped_lock lock(one_grid_at_a_time);
+  gridDim = blocks;
   running_cooperatively = cooperative;
   std::vector<uint3> together;
   for (const unsigned block : in_order(count)) {

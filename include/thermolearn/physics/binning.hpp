@@ -8,6 +8,21 @@ namespace thermolearn {
 /// Trajectory i belongs to group i mod 32, whatever the size of the ensemble.
 inline constexpr int kGroups = 32;
 
+/// Finds a sample's cell in a Binning.
+template <class Lane>
+struct CellFinder {
+  Lane low;
+  Lane inverse_width;
+  Lane last;       // of one label's cells
+  Lane per_label;  // 0 without labels
+
+  /// A whole number below the count of cells, even for NaN.
+  THERMOLEARN_INLINE Lane operator()(Lane sample, Lane sign) const {
+    return whole_part(clamp(fma(sample - low, inverse_width, Lane(1)), Lane(0), last)) +
+           select(sign > Lane(0), per_label, Lane(0));
+  }
+};
+
 /// Even bins for one of a model's per-trajectory values. Each label has a cell for what lies below the range,
 /// then `bins` cells, then one for what lies above.
 struct Binning {
@@ -27,13 +42,14 @@ struct Binning {
   [[nodiscard]] THERMOLEARN_INLINE int cells() const { return labels() * cells_per_label(); }
   [[nodiscard]] THERMOLEARN_INLINE int counters() const { return cells() * (by_group ? kGroups : 1); }
 
-  /// A whole number below cells(), even for NaN.
+  template <class Lane>
+  [[nodiscard]] THERMOLEARN_INLINE CellFinder<Lane> finder() const {
+    return {Lane(low), Lane(1 / width), Lane(bins + 1), Lane(label == kNoLabel ? 0 : cells_per_label())};
+  }
+
   template <class Lane>
   THERMOLEARN_INLINE Lane cell(Lane sample, Lane sign) const {
-    const Lane position = fma(sample - Lane(low), Lane(1 / width), Lane(1));
-    const Lane within_label = whole_part(clamp(position, Lane(0), Lane(bins + 1)));
-    if (label == kNoLabel) return within_label;
-    return within_label + select(sign > Lane(0), Lane(cells_per_label()), Lane(0));
+    return finder<Lane>()(sample, sign);
   }
 };
 

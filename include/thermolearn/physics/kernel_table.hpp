@@ -58,17 +58,14 @@ struct Footprint {
   }
 };
 
-using Counter = unsigned long long;  // the type that atomicAdd takes
-
-/// The histograms that a network's kernel fills itself, from its weights or its examples.
+/// The histograms that a network's CPU kernel fills itself, from its weights or its examples.
 struct KernelHistograms {
   static constexpr int kMost = 3;
 
   int count = 0;
   int trajectories = 0;  // of the block, without its padding
   Array<Binning, kMost> binnings{};
-  Array<Counter*, kMost> counters{};  // on the GPU: [cell][group]
-  void (*add)(void* context, int histogram, const std::int32_t* counters, int hits) = nullptr;  // on the CPU
+  void (*add)(void* context, int histogram, const std::int32_t* counters, int hits) = nullptr;
   void* context = nullptr;
 };
 
@@ -79,6 +76,10 @@ struct Observation {
   KernelHistograms histograms;
 };
 
+namespace gpu {
+struct RecordLaunch;
+}
+
 /// One Physics class, compiled for one precision and one kind of hardware.
 struct KernelTable {
   Sizes sizes;
@@ -87,7 +88,9 @@ struct KernelTable {
   void (*start)(const Block& block, int points);
   /// Takes the first `points` points from step `from` to step `to`.
   void (*advance)(const Block& block, int points, std::uint64_t from, std::uint64_t to);
-  void (*observe)(const Block& block, int point, const Observation& observation);
+  /// The CPU writes a record's values for the back end to tally. The GPU tallies them on the way.
+  void (*observe)(const Block& block, int point, const Observation& observation) = nullptr;
+  void (*record)(const Block& block, const gpu::RecordLaunch& records) = nullptr;
 };
 
 }  // namespace thermolearn

@@ -122,12 +122,11 @@ struct NetworkOperations {
 
   template <class Team>
   THERMOLEARN_DEVICE static Array<Lane, Physics::kSizes.values> observe(Team& team, const Block& scalars,
-                                                                        int at,
-                                                                        const Observation& observation) {
+                                                                        int at, std::uint64_t step,
+                                                                        const double* record) {
     const typename Own::View view(scalars, 0);
-    return Physics::observe(team, Own::load_whole(view, at), view.parameters(),
-                            static_cast<double>(observation.step),
-                            *reinterpret_cast<const typename Physics::Record*>(observation.record));
+    return Physics::observe(team, Own::load_whole(view, at), view.parameters(), static_cast<double>(step),
+                            *reinterpret_cast<const typename Physics::Record*>(record));
   }
 };
 

@@ -16,9 +16,26 @@ struct Noise {
 
 /// A small system's noise, with `spare` for what cannot know in advance how many numbers it needs:
 /// spare.normal(n) and spare.uniform(n) are independent for each n below 2^24.
-template <class Numbers, class Spare>
+template <class Numbers, class SpareNumbers>
 struct NoiseWithSpare : Numbers {
-  Spare spare;
+  SpareNumbers spare;
+};
+
+/// `Draws` is the back end's: it has normal and uniform(stream, first trajectory, draw).
+template <class Draws>
+struct Spare {
+  NoiseSource source;
+  Purpose for_normals;
+  Purpose for_uniforms;
+  std::uint64_t trajectory;
+  std::uint64_t step;
+
+  [[nodiscard]] THERMOLEARN_DEVICE auto normal(std::uint32_t index) const {
+    return Draws::normal({source, for_normals, index}, trajectory, step);
+  }
+  [[nodiscard]] THERMOLEARN_DEVICE auto uniform(std::uint32_t index) const {
+    return Draws::uniform({source, for_uniforms, index}, trajectory, step);
+  }
 };
 
 template <class Lane, int Moving, int Fixed, int Sums>
@@ -135,16 +152,11 @@ struct SmallSystemOperations : LaneOperations<Physics, Lane> {
     Base::store_first(view, at, trajectory);
   }
 
-  THERMOLEARN_INLINE static void observe(const Block& block, int point, int at,
-                                         const Observation& observation) {
-    const typename Base::View view(block, point);
-    const auto observed =
-        Physics::observe(Base::load_whole(view, at), view.parameters(), static_cast<double>(observation.step),
-                         *reinterpret_cast<const typename Physics::Record*>(observation.record));
-    auto* values = static_cast<typename Base::Real*>(observation.values) + at;
-    THERMOLEARN_UNROLL
-    for (int i = 0; i < Physics::kSizes.values; ++i)
-      Base::Access::store(values + std::int64_t{block.stride} * i, observed[i]);
+  THERMOLEARN_INLINE static Array<Lane, Physics::kSizes.values> observe(
+      const typename Base::Trajectory& trajectory, const typename Physics::Parameters& parameters,
+      std::uint64_t step, const double* record) {
+    return Physics::observe(trajectory, parameters, static_cast<double>(step),
+                            *reinterpret_cast<const typename Physics::Record*>(record));
   }
 };
 

@@ -1,0 +1,148 @@
+// Takes records: one kernel observes the trajectories, sums their values and fills the histograms, so that
+// the values never travel to global memory. A `Source` has load(at) and observe(loaded), which gives the
+// values.
+#pragma once
+
+#include <algorithm>
+
+#include "cuda/launch.hpp"
+#include "cuda/record_task.hpp"
+
+namespace thermolearn::gpu {
+
+template <class Real, int Values>
+class Recorder {
+ public:
+  static constexpr int kWarps = kRecordThreads / kGroups;
+  /// Warp w sums the values w, w + kWarps and so on, each lane for its own group.
+  static constexpr int kOwnValues = (Values + kWarps - 1) / kWarps;
+
+  __device__ __forceinline__ Recorder(const Block& block, const RecordLaunch& records)
+      : records_(records),
+        task_(records.tasks[blockIdx.y]),
+        first_trajectory_(block.first_trajectory),
+        staged_(static_cast<Real*>(dynamic_shared())),
+        on_chip_(reinterpret_cast<unsigned*>(staged_ + Values * kRecordThreads)) {
+    for (int i = thread(); i < records.counters_on_chip; i += kRecordThreads) on_chip_[i] = 0;
+  }
+
+  [[nodiscard]] __device__ __forceinline__ const RecordTask& task() const { return task_; }
+
+  template <class Source>
+  __device__ __forceinline__ void record_chunk(const Source& source, int chunk) {
+    const int end = at_most_trajectories((chunk + 1) * kChunk);
+    const auto load = [&](int at) { return source.load(at < end ? at : end - 1); };
+    double sums[kOwnValues][2] = {};
+    auto next = load(chunk * kChunk + thread());
+    for (int first = chunk * kChunk; first < end; first += kRecordThreads) {
+      const int at = first + thread();
+      const auto loaded = next;
+      next = load(at + kRecordThreads);
+      const Array<Real, Values> values = source.observe(loaded);
+      __syncthreads();
+      THERMOLEARN_UNROLL
+      for (int i = 0; i < Values; ++i) staged_[i * kRecordThreads + thread()] = at < end ? values[i] : 0;
+      __syncthreads();
+      add_staged(sums);
+      if (at < end) count_and_keep(at);
+    }
+    const int rows = records_.sums_squares ? 2 * Values : Values;
+    double* out = records_.chunk_sums +
+                  (std::int64_t{blockIdx.y} * chunks_of(records_.trajectories) + chunk) * rows * kGroups;
+    THERMOLEARN_UNROLL
+    for (int i = 0; i < kOwnValues; ++i) {
+      const int place = i * kRecordThreads + thread();
+      if (place >= Values * kGroups) break;
+      out[place] = sums[i][0];
+      if (records_.sums_squares) out[Values * kGroups + place] = sums[i][1];
+    }
+  }
+
+  __device__ __forceinline__ void hand_over_counts() const {
+    __syncthreads();
+    for (int index = task_.filled_by_kernel; index < task_.histogram_count; ++index) {
+      const HistogramTask& histogram = task_.histograms[index];
+      if (histogram.on_chip == HistogramTask::kInGlobalMemory) continue;
+      const unsigned* counts = on_chip_ + histogram.on_chip;
+      Counter* const counters = histogram.counters;
+      for (int i = thread(), end = histogram.binning.counters(); i < end; i += kRecordThreads) {
+        if (counts[i] != 0) atomicAdd(&counters[i], Counter{counts[i]});
+      }
+    }
+  }
+
+ private:
+  [[nodiscard]] __device__ __forceinline__ static int thread() { return static_cast<int>(threadIdx.x); }
+
+  [[nodiscard]] __device__ __forceinline__ int at_most_trajectories(int count) const {
+    return count < records_.trajectories ? count : records_.trajectories;
+  }
+
+  [[nodiscard]] __device__ __forceinline__ Real own(int value) const {
+    return staged_[value * kRecordThreads + thread()];
+  }
+
+  __device__ __forceinline__ void add_staged(double (&sums)[kOwnValues][2]) const {
+    THERMOLEARN_UNROLL
+    for (int i = 0; i < kOwnValues; ++i) {
+      const int value = i * kWarps + thread() / kGroups;
+      if (value >= Values) break;
+      THERMOLEARN_UNROLL
+      for (int warp = 0; warp < kWarps; ++warp) {
+        const double sample = staged_[value * kRecordThreads + warp * kGroups + thread() % kGroups];
+        sums[i][0] += sample;
+        sums[i][1] = fma(sample, sample, sums[i][1]);
+      }
+    }
+  }
+
+  __device__ __forceinline__ void count_and_keep(int at) const {
+    const std::uint64_t trajectory = first_trajectory_ + at;
+    for (int index = task_.filled_by_kernel; index < task_.histogram_count; ++index) {
+      const HistogramTask& histogram = task_.histograms[index];
+      const Binning& binning = histogram.binning;
+      int counter = histogram.cell(own(binning.value), own(binning.labels() == 1 ? 0 : binning.label));
+      if (binning.by_group) counter = counter * kGroups + static_cast<int>(trajectory % kGroups);
+      if (histogram.on_chip == HistogramTask::kInGlobalMemory) {
+        atomicAdd(&histogram.counters[counter], Counter{1});
+      } else {
+        atomicAdd(&on_chip_[histogram.on_chip + counter], 1U);
+      }
+    }
+    if (trajectory >= task_.keep) return;
+    for (int i = 0; i < task_.kept_value_count; ++i)
+      task_.kept[std::int64_t{task_.kept_stride} * i + at] = own(task_.kept_values[i]);
+  }
+
+  const RecordLaunch& records_;
+  RecordTask task_;
+  std::uint64_t first_trajectory_;
+  Real* staged_;  // [value][thread]
+  unsigned* on_chip_;
+};
+
+template <class Source>
+__global__ void __launch_bounds__(kRecordThreads, 1) record_kernel(Block block, RecordLaunch records) {
+  Recorder<typename Source::Real, Source::kValues> recorder(block, records);
+  const Source source(block, records, recorder.task());
+  const int chunks = chunks_of(records.trajectories);
+  for (auto chunk = static_cast<int>(blockIdx.x); chunk < chunks; chunk += static_cast<int>(gridDim.x))
+    recorder.record_chunk(source, chunk);
+  recorder.hand_over_counts();
+}
+
+/// With many tasks a block takes several chunks, and so hands over its counters less often.
+template <class Source>
+void launch_records(const Block& block, const RecordLaunch& records) {
+  const int columns =
+      std::clamp(2 * multiprocessors() / records.task_count, 1, chunks_of(records.trajectories));
+  const std::size_t shared_bytes = staging_bytes(Source::kValues, sizeof(typename Source::Real)) +
+                                   sizeof(unsigned) * records.counters_on_chip;
+  launch("taking records", record_kernel<Source>,
+         {.blocks = blocks_of(columns, records.task_count),
+          .threads = kRecordThreads,
+          .shared_bytes = shared_bytes},
+         block, records);
+}
+
+}  // namespace thermolearn::gpu
