@@ -10,7 +10,7 @@ from pathlib import Path
 from scoreboard import Scoreboard
 
 TOOLS = Path(sysconfig.get_path("purelib")) / "nvidia" / "cu13" / "bin"
-ADVANCE = re.compile(r"advance_kernel<.*Physics<thermolearn::(\w+), (true|false)>, float, (\d+)>")
+ADVANCE = re.compile(r"advance_kernel<.*Physics<thermolearn::(\w+), (true|false), false>, float, (\d+)>")
 ONLINE = "network_advance_kernel<thermolearn::teacher_student::Online<false, false>, float>"
 TARGETS = {("Hebbian", "false", 1): 19, ("Hebbian", "false", 8): 9}
 

@@ -83,10 +83,11 @@ void GpuWorker::describe_records() {
       (most_shared_bytes() -
        std::min<std::size_t>(most_shared_bytes(), staging_bytes(kernels_.sizes.values, job().real_bytes()))) /
       sizeof(unsigned));
-  RecordTask task{.data = record_data_.at(0),
-                  .histograms = histograms_.at(0),
-                  .kept_values = kept_values_.at(0),
-                  .kept = kept_.at(0)};
+  RecordTask task{};
+  task.data = record_data_.at(0);
+  task.histograms = histograms_.at(0);
+  task.kept_values = kept_values_.at(0);
+  task.kept = kept_.at(0);
   Counter* counters = counters_.at(0);
   std::vector<HistogramTask> histograms;
   task_copies_.clear();

@@ -89,8 +89,9 @@ class NetworkKernels {
   static constexpr std::size_t kWarpSumBytes = sizeof(Real) * Team<Real, Physics::kFields>::kWarpSums;
   /// Enough to spread a step's fixed cost over, and few enough for two blocks to share a multiprocessor.
   static constexpr int kOctetsPerThread = std::clamp<int>(448 / kOctetBytes, 1, kSignRun);
-  /// Beyond this, waiting for the grid at every step costs less than one block saves.
-  static constexpr std::int64_t kLargestForOneBlock = 32768;
+  /// Beyond this, two fields in single precision leave an H100's shared memory, which costs more than waiting
+  /// for a grid at every step.
+  static constexpr std::int64_t kLargestForOneBlock = 28672;
 
   static int divide_up(int count, int parts) { return (count + parts - 1) / parts; }
 

@@ -91,6 +91,20 @@ __device__ __forceinline__ void draw_normals(const Stream& stream, std::uint64_t
   numbers[1] = radius * sine;
 }
 
+/// As draw_normals, for NoiseSource::joins_steps. Few runs take it, so it stays out of line.
+template <class Real>
+__device__ __attribute__((noinline)) Array<Real, kNormalsPerDraw<Real>> draw_joined_normals(Stream stream, std::uint64_t trajectory,
+                                                                              std::uint64_t draw) {
+  constexpr int kCount = kNormalsPerDraw<Real>;
+  Real halves[2 * kCount];
+  draw_normals(stream, trajectory, 2 * draw, halves);
+  draw_normals(stream, trajectory, 2 * draw + 1, halves + kCount);
+  Array<Real, kCount> numbers;
+  THERMOLEARN_UNROLL
+  for (int i = 0; i < kCount; ++i) numbers[i] = joined(halves[2 * i], halves[2 * i + 1]);
+  return numbers;
+}
+
 /// The first number of a draw, for what is needed too rarely to use the others.
 template <class Real>
 __device__ __forceinline__ Real one_normal(const Stream& stream, std::uint64_t trajectory,

@@ -121,8 +121,9 @@ class Recorder {
   unsigned* on_chip_;
 };
 
+/// In single precision two blocks fit a multiprocessor's registers.
 template <class Source>
-__global__ void __launch_bounds__(kRecordThreads, 1) record_kernel(Block block, RecordLaunch records) {
+__global__ void __launch_bounds__(kRecordThreads, sizeof(typename Source::Real) == sizeof(float) ? 2 : 1) record_kernel(Block block, RecordLaunch records) {
   Recorder<typename Source::Real, Source::kValues> recorder(block, records);
   const Source source(block, records, recorder.task());
   const int chunks = chunks_of(records.trajectories);

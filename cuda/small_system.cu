@@ -54,6 +54,15 @@ class Burst {
     return noise;
   }
 
+  __device__ __forceinline__ void join_steps(NoiseSource source, std::uint64_t trajectory, std::uint64_t burst) {
+    THERMOLEARN_UNROLL
+    for (int i = 0; i < Numbers::kNormals; ++i) {
+      const auto normals = draw_joined_normals<Real>({source, Purpose::step_normal, static_cast<std::uint32_t>(i)}, trajectory, burst);
+      THERMOLEARN_UNROLL
+      for (int step = 0; step < kSteps; ++step) numbers_[i][step] = normals[step];
+    }
+  }
+
   /// Drops the first step's numbers. Registers cannot be indexed at run time, but they can be shifted.
   __device__ __forceinline__ void shift() {
     THERMOLEARN_UNROLL
@@ -107,7 +116,7 @@ class FusedTrajectories {
   __device__ __forceinline__ void advance(std::uint64_t period, int from, int to, const Controls& controls) {
     constexpr int kSteps = StepBurst::kSteps;
     while (from < to) {
-      if (from % kSteps != 0 || to - from < kSteps) {
+      if (from % kSteps != 0 || to - from < kSteps || block_.noise.joins_steps) {
         from = take_part_of_burst(period, from, to, controls);
         continue;
       }
@@ -150,10 +159,12 @@ class FusedTrajectories {
       Physics::step(trajectories_[point], constants_[point], controls[point][index], noise);
   }
 
-  /// For records that fall inside a burst. Returns the step reached.
+  /// For records that fall inside a burst, and for joined steps. Returns the step reached.
   __device__ __forceinline__ int take_part_of_burst(std::uint64_t period, int from, int to,
                                                     const Controls& controls) {
     StepBurst noise = draw(period, from / StepBurst::kSteps);
+    if (block_.noise.joins_steps)
+      noise.join_steps(block_.noise, block_.first_trajectory + at_, (period * kFlushSteps + from) / StepBurst::kSteps);
     int index = from - from % StepBurst::kSteps;
     const int stop = to < index + StepBurst::kSteps ? to : index + StepBurst::kSteps;
 #pragma unroll 1
@@ -207,13 +218,23 @@ class Observer {
                                       const RecordTask& task)
       : view_(block, task.point), parameters_(view_.parameters()), step_(task.step), record_(task.data) {}
 
-  [[nodiscard]] __device__ __forceinline__ auto load(int at) const {
-    return Operations::load_whole(view_, at);
+  /// Nothing is computed from what is loaded, so the thread does not wait for it yet.
+  struct Loaded {
+    typename Operations::Trajectory trajectory;
+    Array<double, Physics::kSizes.sums> totals;
+  };
+
+  [[nodiscard]] __device__ __forceinline__ Loaded load(int at) const {
+    Loaded loaded{Operations::load_without_totals(view_, at), {}};
+    THERMOLEARN_UNROLL
+    for (int i = 0; i < Physics::kSizes.sums; ++i) loaded.totals[i] = view_.totals(i)[at];
+    return loaded;
   }
 
-  [[nodiscard]] __device__ __forceinline__ auto observe(
-      const typename Operations::Trajectory& trajectory) const {
-    return Operations::observe(trajectory, parameters_, step_, record_);
+  [[nodiscard]] __device__ __forceinline__ auto observe(Loaded loaded) const {
+    THERMOLEARN_UNROLL
+    for (int i = 0; i < Physics::kSizes.sums; ++i) loaded.trajectory.sums[i] += static_cast<Real>(loaded.totals[i]);
+    return Operations::observe(loaded.trajectory, parameters_, step_, record_);
   }
 
  private:

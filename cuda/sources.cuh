@@ -18,8 +18,10 @@ class NormalReader {
  public:
   __device__ __forceinline__ NormalReader(const Normals& normals, const LaneStreams& streams, int octet,
                                           int& end)
-      : stream_{streams.source, normals.purpose}, lane_(streams.lane) {
-    const std::uint64_t draw = (normals.index * streams.layout.octets + octet) * kDraws;
+      : stream_{streams.source, normals.purpose}, lane_(streams.lane),
+        to_second_half_(normals.joinable && streams.source.joins_steps ? streams.layout.octets * kDraws : 0) {
+    const std::uint64_t index = to_second_half_ > 0 ? 2 * normals.index : normals.index;
+    const std::uint64_t draw = (index * streams.layout.octets + octet) * kDraws;
     high_ = draw >> 32 << 32;
     low_ = static_cast<std::uint32_t>(draw);
     // While only the low word moves, the compiler lifts most of Philox's first rounds out of the loop.
@@ -31,8 +33,16 @@ class NormalReader {
   __device__ __forceinline__ Array<Real, kOctet> next() {
     Array<Real, kOctet> numbers;
     THERMOLEARN_UNROLL
-    for (int i = 0; i < kDraws; ++i)
-      draw_normals(stream_, lane_, high_ | low_++, &numbers[i * kNormalsPerDraw<Real>]);
+    for (int i = 0; i < kDraws; ++i) {
+      Real* const drawn = &numbers[i * kNormalsPerDraw<Real>];
+      const std::uint64_t draw = high_ | low_++;
+      draw_normals(stream_, lane_, draw, drawn);
+      if (to_second_half_ == 0) continue;
+      Real second[kNormalsPerDraw<Real>];
+      draw_normals(stream_, lane_, draw + to_second_half_, second);
+      THERMOLEARN_UNROLL
+      for (int j = 0; j < kNormalsPerDraw<Real>; ++j) drawn[j] = joined(drawn[j], second[j]);
+    }
     return numbers;
   }
 
@@ -40,6 +50,7 @@ class NormalReader {
   static constexpr int kDraws = kOctet / kNormalsPerDraw<Real>;
   Stream stream_;
   std::uint64_t lane_;
+  unsigned to_second_half_;  // in draws; 0 unless steps are joined
   std::uint64_t high_;
   std::uint32_t low_;
 };
@@ -66,33 +77,36 @@ class SignReader {
     } else if (drawn[0].tag != tag) {
       drawn[0] = {tag, draw({streams.source, signs.purpose}, streams.lane, byte, octets_left)};
     }
-    bits_ = drawn[0].bits;
+    low_ = static_cast<std::uint32_t>(drawn[0].bits);
+    high_ = static_cast<std::uint32_t>(drawn[0].bits >> 32);
   }
 
   __device__ __forceinline__ Array<Real, kOctet> next() {
     Array<Real, kOctet> signs;
     THERMOLEARN_UNROLL
     for (int place = 0; place < kOctet; ++place)
-      signs[place] = (static_cast<std::uint32_t>(bits_) >> place & 1) != 0 ? Real(-1) : Real(1);
-    bits_ >>= kOctet;
+      signs[place] = (low_ >> place & 1) != 0 ? Real(-1) : Real(1);
+    low_ = low_ >> kOctet | high_ << (32 - kOctet);
+    high_ >>= kOctet;
     return signs;
   }
 
  private:
   __device__ __forceinline__ static std::uint64_t draw(const Stream& stream, std::uint64_t lane,
                                                        std::uint64_t byte, int octets_left) {
-    const auto joined = [](const auto& words, int i) { return std::uint64_t{words[i + 1]} << 32 | words[i]; };
+    const auto wide = [](const auto& words, int i) { return std::uint64_t{words[i + 1]} << 32 | words[i]; };
     const auto words = draw_words(stream, lane, byte / kOctetsPerSignDraw);
     const auto skipped = static_cast<int>(byte % kOctetsPerSignDraw);
-    const std::uint64_t low = skipped < kSignRun ? joined(words, 0) : joined(words, 2);
-    std::uint64_t high = joined(words, 2);
+    const std::uint64_t low = skipped < kSignRun ? wide(words, 0) : wide(words, 2);
+    std::uint64_t high = wide(words, 2);
     if (skipped > kSignRun && skipped + octets_left > kOctetsPerSignDraw)
-      high = joined(draw_words(stream, lane, byte / kOctetsPerSignDraw + 1), 0);
+      high = wide(draw_words(stream, lane, byte / kOctetsPerSignDraw + 1), 0);
     const int shift = skipped % kSignRun * kOctet;
     return low >> shift | high << 1 << (63 - shift);
   }
 
-  std::uint64_t bits_;
+  std::uint32_t low_;
+  std::uint32_t high_;
 };
 
 template <class Real>

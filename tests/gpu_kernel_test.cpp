@@ -123,7 +123,7 @@ TEST_F(Gpu, KernelsAreFreeOfRaces) {
 
 TEST_F(Gpu, AJobTooLargeForItsMemoryIsRefused) {
   try {
-    run(teacher_student("size = 1e7"), on_gpu());
+    run(teacher_student("size = 1e7\nprecision = 'double'"), on_gpu());
     FAIL();
   } catch (const InputError& error) {
     EXPECT_NE(std::string(error.what()).find("GB of GPU memory, and 0.1 GB can be had"), std::string::npos)

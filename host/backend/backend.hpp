@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "backend/tally.hpp"
+#include "thermolearn/ranks.hpp"
 
 namespace thermolearn {
 
@@ -64,8 +65,6 @@ class Backend {
   [[nodiscard]] virtual Needs reserve(const Job& job, double tally_bytes) = 0;
   /// An ensemble that keeps all of the hardware busy.
   [[nodiscard]] virtual std::uint64_t saturating_ensemble(const Job& job) const = 0;
-
-  [[nodiscard]] std::vector<JobTally> run(std::span<const Job> jobs, const Heartbeat& heartbeat);
 };
 
 /// The instruction sets that this processor can run, the fastest first.
@@ -77,12 +76,6 @@ std::unique_ptr<Backend> make_cpu_backend(Target simd);
 struct BackendChoice {
   std::unique_ptr<Backend> backend;
   std::string why_not;  // why the GPU cannot be used
-};
-
-/// This process among those that share its machine.
-struct Seat {
-  int index = 0;
-  int count = 1;
 };
 
 /// Takes the seat's share of the GPUs that are of the same kind as the first.

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <atomic>
+#include <cmath>
 #include <deque>
+#include <limits>
 #include <mutex>
 #include <optional>
 #include <utility>
@@ -10,12 +12,21 @@
 namespace thermolearn {
 namespace {
 
+/// Of taking trajectories from a step to their end. Never 0, since a record may be left.
+double cost_of(const Job& job, std::uint64_t trajectories, std::uint64_t step) {
+  double steps = 1e-3;
+  for (const PointPlan& point : job.points) steps += static_cast<double>(point.steps() - std::min(step, point.steps()));
+  return steps * static_cast<double>(trajectories) * job.workload.cost;
+}
+
 class Dispatcher {
  public:
   Dispatcher(std::span<const Job> jobs, std::span<JobProgress> progress, const Pacer& pacer)
       : progress_(progress), pacer_(pacer) {
     for (std::size_t job = 0; job < jobs.size(); ++job) tallies_.emplace_back(jobs[job], progress[job].tally);
   }
+
+  [[nodiscard]] bool overflowed() const { return std::ranges::any_of(tallies_, &SharedTally::overflowed); }
 
   void serve(Worker& worker) try {
     const SharedTally* joined = nullptr;
@@ -117,45 +128,69 @@ std::uint64_t Backlog::blocks() const {
   return count;
 }
 
-double Backlog::weight_steps(const Job& job) const {
+double Backlog::cost(const Job& job) const {
   double sum = 0;
-  const auto add = [&](Range trajectories, std::uint64_t step) {
-    for (const PointPlan& point : job.points)
-      sum += static_cast<double>(trajectories.count) *
-             static_cast<double>(point.steps() - std::min(step, point.steps()));
-  };
-  for (const PausedBlock& block : paused) add(block.trajectories, block.cursor.step);
-  for (const Stretch& stretch : waiting) add(stretch.trajectories, 0);
-  return sum * static_cast<double>(job.workload.weights);
+  for (const PausedBlock& block : paused) sum += cost_of(job, block.trajectories.count, block.cursor.step);
+  for (const Stretch& stretch : waiting) sum += cost_of(job, stretch.trajectories.count, 0);
+  return sum;
 }
 
-JobProgress unstarted(const Job& job, const Backend& backend) {
-  return {empty_tally(job), {{}, {{{0, job.trajectories}, backend.block_size(job)}}}};
+void JobProgress::extend(const Job& job, const Backend& backend) {
+  if (planned == 0) tally = empty_tally(job);
+  if (job.trajectories <= planned) return;
+  const std::uint64_t granularity = backend.footprint(job).granularity;
+  const Range added{(first_unused + granularity - 1) / granularity * granularity, job.trajectories - planned};
+  backlog.waiting.push_back({added, backend.block_size(job)});
+  planned = job.trajectories;
+  first_unused = added.end();
 }
 
-void work_off(Backend& backend, std::span<const Job> jobs, std::span<JobProgress> progress,
+void JobProgress::absorb(JobProgress&& other) {
+  std::ranges::move(other.backlog.paused, std::back_inserter(backlog.paused));
+  std::ranges::move(other.backlog.waiting, std::back_inserter(backlog.waiting));
+  if (tally.empty()) {
+    tally = std::move(other.tally);
+    return;
+  }
+  for (std::size_t point = 0; point < other.tally.size(); ++point) {
+    for (std::size_t record = 0; record < other.tally[point].size(); ++record)
+      tally[point][record] += other.tally[point][record];
+  }
+}
+
+std::vector<JobProgress> split_off(std::span<const Job> jobs, std::span<JobProgress> progress, double share) {
+  double wanted = 0;
+  for (std::size_t job = 0; job < jobs.size(); ++job) wanted += share * progress[job].backlog.cost(jobs[job]);
+  if (share >= 1) wanted = std::numeric_limits<double>::infinity();
+
+  std::vector<JobProgress> shares(jobs.size());
+  for (std::size_t job = 0; job < jobs.size(); ++job) {
+    auto& [paused, waiting] = progress[job].backlog;
+    for (; !paused.empty(); paused.pop_back()) {
+      const double cost = cost_of(jobs[job], paused.back().trajectories.count, paused.back().cursor.step);
+      if (wanted < cost / 2) break;
+      wanted -= cost;
+      shares[job].backlog.paused.push_back(std::move(paused.back()));
+    }
+    for (Stretch& stretch : waiting) {
+      const double per_block = cost_of(jobs[job], std::min(stretch.block_size, stretch.trajectories.count), 0);
+      const double blocks = std::min(std::round(wanted / per_block), static_cast<double>(stretch.blocks()));
+      if (blocks < 1) continue;
+      const Stretch& taken = shares[job].backlog.waiting.emplace_back(stretch.take(static_cast<std::uint64_t>(blocks)));
+      wanted -= cost_of(jobs[job], taken.trajectories.count, 0);
+    }
+    std::erase_if(waiting, [](const Stretch& stretch) { return stretch.blocks() == 0; });
+  }
+  return shares;
+}
+
+bool work_off(Backend& backend, std::span<const Job> jobs, std::span<JobProgress> progress,
               const Pacer& pacer) {
   std::uint64_t blocks = 0;
   for (const JobProgress& job : progress) blocks += job.backlog.blocks();
   Dispatcher dispatcher(jobs, progress, pacer);
   backend.with_workers(blocks, [&](Worker& worker) { dispatcher.serve(worker); });
-}
-
-std::vector<JobTally> Backend::run(std::span<const Job> jobs, const Heartbeat& heartbeat) {
-  std::vector<JobProgress> progress;
-  for (const Job& job : jobs) progress.push_back(unstarted(job, *this));
-  work_off(*this, jobs, progress, [&](double weight_steps) {
-    heartbeat(weight_steps);
-    return Pace::go_on;
-  });
-  std::vector<JobTally> tallies;
-  for (JobProgress& job : progress) {
-    for (auto& point : job.tally)
-      for (auto& record : point)
-        for (auto& sum : record.exact_sums) record.sums.push_back(sum.value());
-    tallies.push_back(std::move(job.tally));
-  }
-  return tallies;
+  return !dispatcher.overflowed();
 }
 
 }  // namespace thermolearn

@@ -32,23 +32,33 @@ struct Backlog {
   std::vector<Stretch> waiting;
 
   [[nodiscard]] std::uint64_t blocks() const;
-  [[nodiscard]] double weight_steps(const Job& job) const;
+  /// In the units of Workload::cost.
+  [[nodiscard]] double cost(const Job& job) const;
 };
 
 struct JobProgress {
   JobTally tally;
   Backlog backlog;
+  std::uint64_t planned = 0;  // trajectories, done or in the backlog
+  std::uint64_t first_unused = 0;
+
+  /// Puts the trajectories that the job has beyond those planned into the backlog.
+  void extend(const Job& job, const Backend& backend);
+  /// Adds the tally, if there is one, and the backlog.
+  void absorb(JobProgress&& other);
 };
 
-JobProgress unstarted(const Job& job, const Backend& backend);
+/// Moves the whole blocks that come nearest to a `share` of the work left into backlogs of their own.
+std::vector<JobProgress> split_off(std::span<const Job> jobs, std::span<JobProgress> progress, double share);
 
 enum class Pace { go_on, finish_blocks, pause };
 
 /// Told, from any thread and well under a second apart, of weight-steps done. It may also throw.
 using Pacer = std::function<Pace(double weight_steps)>;
 
-/// Works off the backlogs until they are empty, the pacer says otherwise, or a trajectory overflows.
-void work_off(Backend& backend, std::span<const Job> jobs, std::span<JobProgress> progress,
+/// Works off the backlogs until they are empty, the pacer says otherwise, or a trajectory overflows. Returns false
+/// if one did.
+bool work_off(Backend& backend, std::span<const Job> jobs, std::span<JobProgress> progress,
               const Pacer& pacer);
 
 }  // namespace thermolearn

@@ -64,6 +64,7 @@ struct Job {
   std::vector<PointPlan> points;
   Workload workload{};
   bool sums_squares = false;
+  std::size_t sweep_point = 0;  // one that has these kernels
 
   [[nodiscard]] Sizes sizes() const { return kernels.on(Target::baseline, precision).sizes; }
   [[nodiscard]] std::size_t real_bytes() const {

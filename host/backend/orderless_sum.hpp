@@ -49,9 +49,7 @@ class OrderlessSum {
   /// NaN if a term was not finite.
   [[nodiscard]] double value() const {
     if (!finite()) return std::numeric_limits<double>::quiet_NaN();
-    const long double whole = static_cast<long double>(digits_[0] + (digits_[1] >> 64));
-    const long double fraction = static_cast<long double>(static_cast<std::uint64_t>(digits_[1])) * 0x1p-64L;
-    return static_cast<double>(std::ldexp(whole + fraction, 64 * place_ - 1075));
+    return std::ldexp(static_cast<double>(digits_[0]) + static_cast<double>(digits_[1]) * 0x1p-64, 64 * place_ - 1075);
   }
 
   /// For storage: the place, then the halves of the digits.

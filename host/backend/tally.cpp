@@ -11,7 +11,7 @@ RecordTally& RecordTally::operator+=(const RecordTally& other) {
     for (std::size_t i = 0; i < from.size(); ++i) to[i] += from[i];
   };
   add(group_sizes, other.group_sizes);
-  add(exact_sums, other.exact_sums);
+  add(sums, other.sums);
   for (std::size_t histogram = 0; histogram < counts.size(); ++histogram)
     add(counts[histogram], other.counts[histogram]);
   for (std::size_t i = 0; i < kept.size(); ++i) {
@@ -24,7 +24,7 @@ std::uint64_t RecordTally::trajectories() const {
   return std::reduce(group_sizes.begin(), group_sizes.end());
 }
 
-bool RecordTally::finite() const { return std::ranges::all_of(exact_sums, &OrderlessSum::finite); }
+bool RecordTally::finite() const { return std::ranges::all_of(sums, &OrderlessSum::finite); }
 
 JobTally empty_tally(const Job& job) {
   const std::size_t sums = job.sums_per_record();
@@ -33,7 +33,7 @@ JobTally empty_tally(const Job& job) {
     PointTally& records = tally.emplace_back();
     for (const RecordPlan& plan : point.records) {
       RecordTally& record = records.emplace_back();
-      record.exact_sums.resize(sums);
+      record.sums.resize(sums);
       for (const Binning& binning : plan.histograms) record.counts.emplace_back(binning.counters());
       record.kept.resize(point.kept_values.size() * point.keep, std::numeric_limits<double>::quiet_NaN());
     }
@@ -50,8 +50,8 @@ void SharedTally::add_sums(const RecordEvent& event, Range block, const double* 
   for (std::uint64_t position = 0; position < std::min<std::uint64_t>(block.count, kGroups); ++position) {
     const std::size_t group = (block.first + position) % kGroups;
     record.group_sizes[group] += (block.count - position + kGroups - 1) / kGroups;
-    for (std::size_t row = 0; row < record.exact_sums.size(); row += kGroups) {
-      if (!(record.exact_sums[row + group] += OrderlessSum(sums[row + position])).finite())
+    for (std::size_t row = 0; row < record.sums.size(); row += kGroups) {
+      if (!(record.sums[row + group] += OrderlessSum(sums[row + position])).finite())
         overflowed_ = true;
     }
   }

@@ -17,8 +17,7 @@ namespace thermolearn {
 
 struct RecordTally {
   std::array<std::uint64_t, kGroups> group_sizes{};  // of the trajectories that have reached this record
-  std::vector<OrderlessSum> exact_sums;  // [value][group], then the same for the squares if the job asks
-  std::vector<double> sums;
+  std::vector<OrderlessSum> sums;  // [value][group], then the same for the squares if the job asks
   std::vector<std::vector<std::uint64_t>> counts;  // [histogram][cell], or [histogram][cell][group]
   std::vector<double> kept;                        // [kept value][trajectory], NaN until it gets there
 

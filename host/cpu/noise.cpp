@@ -115,4 +115,21 @@ void fill_normals(const Stream& stream, std::uint64_t first_trajectory, std::uin
   }
 }
 
+template <class Real>
+void fill_joined_normals(const Stream& stream, std::uint64_t first_trajectory, std::uint64_t first_draw, int draws,
+                         Real* numbers) {
+  using Lane = Pack<Real>;
+  alignas(kRegisterBytes) Real halves[kNormalsPerDraw<Real>][2][kTileLanes<Real>];
+  for (int draw = 0; draw < draws; ++draw) {
+    fill_normals(stream, first_trajectory, 2 * (first_draw + draw), 2, halves[0][0]);
+    for (const auto& step : halves) {
+      for (int at = 0; at < kTileLanes<Real>; at += Lane::kLanes, numbers += Lane::kLanes)
+        joined(Lane::load(step[0] + at), Lane::load(step[1] + at)).store(numbers);
+    }
+  }
+}
+
+template void fill_joined_normals(const Stream&, std::uint64_t, std::uint64_t, int, float*);
+template void fill_joined_normals(const Stream&, std::uint64_t, std::uint64_t, int, double*);
+
 }  // namespace thermolearn::cpu::THERMOLEARN_SIMD

@@ -22,8 +22,9 @@ class NoiseBuffer {
  public:
   void fill(const Block& block, int tile, Purpose for_normals, Purpose for_uniforms, std::uint64_t from,
             std::uint64_t to) {
+    const bool joins = block.noise.joins_steps && for_normals == Purpose::step_normal;
     for (int component = 0; component < Numbers::kNormals; ++component) {
-      fill_component<kNormalsPerDraw<Real>>(fill_normals<Real>,
+      fill_component<kNormalsPerDraw<Real>>(joins ? fill_joined_normals<Real> : fill_normals<Real>,
                                             {block.noise, for_normals, static_cast<std::uint32_t>(component)},
                                             block.first_trajectory + tile, from, to, numbers_[component]);
     }

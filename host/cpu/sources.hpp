@@ -62,21 +62,9 @@ class SourceCache {
 
   THERMOLEARN_INLINE NormalReader open(const Normals& normals, const NetworkLayout& layout, int octet,
                                        int& end) {
-    Window& window = windows_[normals.cache];
-    const std::uint64_t wanted = normals.index * layout.octets + octet;
-    if (window.purpose != normals.purpose || wanted < window.first || wanted >= window.end) [[unlikely]] {
-      const std::uint64_t last_wanted =
-          (normals.end * layout.octets + kOctetGroup - 1) / kOctetGroup * kOctetGroup;
-      const std::uint64_t boundary = (wanted / kColumnOctets + 1) * kColumnOctets;
-      window.purpose = normals.purpose;
-      window.first = wanted / kOctetGroup * kOctetGroup;
-      window.end = boundary < last_wanted ? boundary : last_wanted;
-      fill_column({source_, normals.purpose}, first_lane_, window.first,
-                  static_cast<int>(window.end - window.first), window.numbers, upcoming);
-      upcoming = {};
-    }
-    shorten(end, octet + static_cast<int>(window.end - wanted));
-    return {window.numbers + (wanted - window.first) * kOctet};
+    if (normals.joinable && source_.joins_steps) [[unlikely]]
+      return open_joined(normals, layout, octet, end);
+    return open_window(windows_[normals.cache], normals, layout, octet, end);
   }
 
   THERMOLEARN_INLINE SignReader open(const Signs& signs, const NetworkLayout& layout, int octet, int& end) {
@@ -123,6 +111,37 @@ class SourceCache {
     std::uint64_t number;
   };
 
+  THERMOLEARN_INLINE NormalReader open_window(Window& window, const Normals& normals, const NetworkLayout& layout,
+                                              int octet, int& end) {
+    const std::uint64_t wanted = normals.index * layout.octets + octet;
+    if (window.purpose != normals.purpose || wanted < window.first || wanted >= window.end) [[unlikely]] {
+      const std::uint64_t last_wanted =
+          (normals.end * layout.octets + kOctetGroup - 1) / kOctetGroup * kOctetGroup;
+      const std::uint64_t boundary = (wanted / kColumnOctets + 1) * kColumnOctets;
+      window.purpose = normals.purpose;
+      window.first = wanted / kOctetGroup * kOctetGroup;
+      window.end = boundary < last_wanted ? boundary : last_wanted;
+      fill_column({source_, normals.purpose}, first_lane_, window.first,
+                  static_cast<int>(window.end - window.first), window.numbers, upcoming);
+      upcoming = {};
+    }
+    shorten(end, octet + static_cast<int>(window.end - wanted));
+    return {window.numbers + (wanted - window.first) * kOctet};
+  }
+
+  [[gnu::noinline]] NormalReader open_joined(const Normals& normals, const NetworkLayout& layout, int octet, int& end) {
+    const auto half = [&](int which) THERMOLEARN_BODY {
+      const std::uint64_t index = 2 * normals.index + which;
+      return open_window(windows_[kSourceCaches + which], {normals.purpose, 0, index, index + 1}, layout, octet, end).numbers;
+    };
+    const Lane* first = half(0);
+    const Lane* second = half(1);
+    Window& window = windows_[normals.cache];
+    window.first = window.end = 0;
+    for (int i = 0; i < (end - octet) * kOctet; ++i) window.numbers[i] = joined(first[i], second[i]);
+    return {window.numbers};
+  }
+
   THERMOLEARN_INLINE static void shorten(int& end, int limit) { end = limit < end ? limit : end; }
 
   THERMOLEARN_INLINE static SignReader read_from(const Draw& draw, int bytes_held, std::uint64_t byte,
@@ -132,7 +151,7 @@ class SourceCache {
     return {draw.words, first_byte};
   }
 
-  Window windows_[kSourceCaches];
+  Window windows_[kSourceCaches + 2];  // the last two hold the halves of joined steps
   Draw draws_[kSourceCaches];
   NoiseSource source_{};
   std::uint64_t first_lane_;

@@ -20,6 +20,11 @@ template <class Real>
 void fill_uniforms(const Stream& stream, std::uint64_t first_trajectory, std::uint64_t first_draw, int draws,
                    Real* numbers);
 
+/// As fill_normals, for NoiseSource::joins_steps.
+template <class Real>
+void fill_joined_normals(const Stream& stream, std::uint64_t first_trajectory, std::uint64_t first_draw, int draws,
+                         Real* numbers);
+
 /// Steps of noise drawn at once. They fit in the first-level cache.
 inline constexpr int kNoiseSteps = 64;
 

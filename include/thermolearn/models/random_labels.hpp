@@ -18,6 +18,7 @@ struct Parameters {
   double examples;
   Ramp rate;
   double gain;
+  double damping = 1;  // of a batch's increment: for a linear force, 1 - dt/2 makes it Heun's
 };
 
 /// What a record reports for each replica: means over its weights or over its examples.
@@ -79,7 +80,6 @@ struct Physics {
     const double force = rate * (Online ? parameters.examples : 1) / parameters.root_size;
     const Lane drive(force * parameters.dt / parameters.kick);
     const Lane decay(parameters.dt);
-    const Normals noise{Purpose::step_normal, 0, step, end};
     Lane& driven = replica.sums[kDriven];
     if constexpr (Online) {
       const auto move = [=](auto& weight, auto& sums, Lane z, Lane input) THERMOLEARN_BODY {
@@ -88,15 +88,16 @@ struct Physics {
         sums[0] = fma(input, increment, sums[0]);
       };
       const Lane along_force = team.template sum<1, kWrites<kWeight>>(
-          move, noise, team.choose(step, example_count(parameters)))[0];
+          move, Normals{Purpose::step_normal, 0, step, end}, team.choose(step, example_count(parameters)))[0];
       driven = fma(along_force, Lane(force * parameters.kick / parameters.size), driven);
     } else {
+      const Lane damping(parameters.damping);
       const auto move = [=](auto& weight, auto& sums, Lane z) THERMOLEARN_BODY {
         sums[0] = fma(weight[kWeight], weight[kExampleSum], sums[0]);
-        weight[kWeight] = weight[kWeight] + fma(-decay, weight[kWeight], fma(drive, weight[kExampleSum], z));
+        weight[kWeight] = fma(damping, fma(-decay, weight[kWeight], fma(drive, weight[kExampleSum], z)), weight[kWeight]);
       };
       const double change = rate - parameters.rate.at(static_cast<double>(step) - 0.5);
-      const Lane overlap = team.template sum<1, kWrites<kWeight>>(move, noise)[0];
+      const Lane overlap = team.template sum<1, kWrites<kWeight>>(move, joinable_noise(step, end))[0];
       driven =
           fma(overlap, Lane(-change * parameters.kick / (parameters.root_size * parameters.size)), driven);
     }

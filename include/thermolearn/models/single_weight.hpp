@@ -42,17 +42,19 @@ enum Value {
   kValueCount
 };
 
-template <class Rule, bool Predicts>
+template <class Rule, bool Predicts, bool Heun>
 struct Physics {
   using Parameters = single_weight::Parameters;
   using Record = LogDensity;  // of the stability
 
   enum Moving { kStability, kPrediction };  // the prediction is +1 while it equals the true label
   enum Fixed { kTrueLabel, kFirstStability };
-  // A constant push needs no sum for the path ratio: it is (1 - k dt / 2) times the heat, step by step.
+  // A constant push needs no sum for the path ratio: it is (1 - k dt / 2) times the heat, step by step. With
+  // Heun's steps the heat stands in for it, to the scheme's own order.
+  static constexpr bool kSumsPathRatio = !Rule::kConstantPush && !Heun;
   static constexpr int kSwitchWork = 0;
   static constexpr int kTwicePathRatio = 1;
-  static constexpr int kFlipHeat = Rule::kConstantPush ? 1 : 2;
+  static constexpr int kFlipHeat = kSumsPathRatio ? 2 : 1;
   static constexpr Sizes kSizes{
       .moving = 1 + Predicts, .fixed = 2, .sums = kFlipHeat + Predicts, .values = kValueCount};
 
@@ -100,7 +102,7 @@ struct Physics {
     if constexpr (Predicts) trajectory.moving[kPrediction] = fair_sign(noise.uniform[1]);
   }
 
-  /// One Euler-Maruyama step, after the switch of the drive that does the work.
+  /// One step, after the switch of the drive that does the work.
   template <class Trajectory, class Real, class Lane>
   THERMOLEARN_INLINE static void step(Trajectory& trajectory, const Constants<Real>& constants,
                                       const Control<Real>& control, const StepNoise<Lane>& noise) {
@@ -113,8 +115,13 @@ struct Physics {
 
     // The whole increment is formed first: a float cannot hold 1 - k dt.
     const Lane increment = fma(-decay, y, Rule::push(drive, y) + z);
-    y = y + increment;
-    if constexpr (!Rule::kConstantPush) {
+    if constexpr (Heun) {
+      const Lane guess = y + increment;
+      y = fma(Lane(0.5), increment + fma(-decay, guess, Rule::push(drive, guess) + z), y);
+    } else {
+      y = y + increment;
+    }
+    if constexpr (kSumsPathRatio) {
       // ln P(y' | y) / P(y | y') = (reverse_noise^2 - z^2) / 2
       const Lane reverse_noise = fma(-decay, y, Rule::push(drive, y) + increment);
       trajectory.sums[kTwicePathRatio] =
@@ -175,10 +182,10 @@ struct Physics {
   template <class Trajectory, class Lane>
   THERMOLEARN_INLINE static Lane path_ratio(const Trajectory& trajectory, const Parameters& parameters,
                                             Lane heat) {
-    if constexpr (Rule::kConstantPush) {
-      return heat * Lane(1 - parameters.decay / 2);
-    } else {
+    if constexpr (kSumsPathRatio) {
       return Lane(0.5) * trajectory.sums[kTwicePathRatio];
+    } else {
+      return Heun ? heat : heat * Lane(1 - parameters.decay / 2);
     }
   }
 
@@ -202,8 +209,8 @@ struct Physics {
   }
 };
 
-/// The three rules, then the same with the prediction process.
-struct SmallSystems : Variants<Physics<Hebbian, false>, Physics<Perceptron, false>, Physics<AdaTron, false>,
-                               Physics<Hebbian, true>, Physics<Perceptron, true>, Physics<AdaTron, true>> {};
+/// The three rules, then the same with the prediction process, then all of that with Heun's steps.
+struct SmallSystems
+    : Variants<Physics<Hebbian, false, false>, Physics<Perceptron, false, false>, Physics<AdaTron, false, false>, Physics<Hebbian, true, false>, Physics<Perceptron, true, false>, Physics<AdaTron, true, false>, Physics<Hebbian, false, true>, Physics<Perceptron, false, true>, Physics<AdaTron, false, true>, Physics<Hebbian, true, true>, Physics<Perceptron, true, true>, Physics<AdaTron, true, true>> {};
 
 }  // namespace thermolearn::single_weight

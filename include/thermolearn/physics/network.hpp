@@ -62,7 +62,13 @@ struct Normals {
   int cache;
   std::uint64_t index;
   std::uint64_t end;
+  bool joinable = false;  // follows NoiseSource::joins_steps
 };
+
+/// The bath's noise, for a model in which the step size is numerical.
+THERMOLEARN_INLINE Normals joinable_noise(std::uint64_t step, std::uint64_t end) {
+  return {Purpose::step_normal, 0, step, end, true};
+}
 
 /// The +-1 inputs of one example.
 struct Signs {

@@ -27,13 +27,20 @@ enum class Purpose : std::uint32_t {
   probe_label_noise
 };
 
-/// The pilot ensemble fixes histogram ranges. It shares no numbers with the main one.
+/// The pilot ensemble fixes the step and the histograms' ranges. It shares no numbers with the main one.
 enum class Ensemble : std::uint32_t { main, pilot };
 
 struct NoiseSource {
   std::uint64_t key = 0;
   Ensemble ensemble = Ensemble::main;
+  /// Each step's normals are those of two steps, joined: the same Brownian path at twice the step size.
+  bool joins_steps = false;
 };
+
+template <class Lane>
+THERMOLEARN_INLINE Lane joined(Lane first, Lane second) {
+  return (first + second) * Lane(0.7071067811865476);
+}
 
 struct Stream {
   NoiseSource source;

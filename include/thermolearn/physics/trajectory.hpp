@@ -124,12 +124,17 @@ struct LaneOperations {
     }
   }
 
-  /// Loads what a record needs. Nothing is stored back, so records do not alter paths.
-  THERMOLEARN_INLINE static Trajectory load_whole(const View& view, int at) {
+  THERMOLEARN_INLINE static Trajectory load_without_totals(const View& view, int at) {
     Trajectory trajectory{};
     load(view, at, trajectory);
     THERMOLEARN_UNROLL
     for (int i = 0; i < Physics::kSizes.fixed; ++i) trajectory.fixed[i] = Access::load(view.fixed(i) + at);
+    return trajectory;
+  }
+
+  /// Loads what a record needs. Nothing is stored back, so records do not alter paths.
+  THERMOLEARN_INLINE static Trajectory load_whole(const View& view, int at) {
+    Trajectory trajectory = load_without_totals(view, at);
     THERMOLEARN_UNROLL
     for (int i = 0; i < Physics::kSizes.sums; ++i) {
       trajectory.sums[i] = trajectory.sums[i] + Access::load_total(view.totals(i) + at);

@@ -34,20 +34,36 @@ struct Batch {
     using Lane = typename Team::Lane;
     // The Hebbian push does not depend on the weights, so it is added up once and kept.
     const bool constant_push = constants.lesson.rule == RuleName::hebbian;
-    if (!constant_push || step == 0) {
-      if constexpr (Gaussian) {
-        add_pushes<0>(team, constants);  // drawing the inputs is all the cost
+    // With it the force is linear, and Heun's second stage only damps the increment.
+    const bool corrects = constants.heun && !constant_push;
+    const Lane decay(constants.decay);
+    const Lane damping(constants.heun && constant_push ? 1 - constants.decay / 2 : 1);
+    const Lane kept(constant_push ? 1 : 0);
+    const Lane taken_back(corrects ? 1 : 0);
+    const auto move = [=](auto& weight, auto& /*sums*/, Lane z) THERMOLEARN_BODY {
+      const Lane increment = fma(-decay, weight[kStudent], weight[kDrive] + z);
+      weight[kStudent] = fma(damping, increment, weight[kStudent]);
+      weight[kDrive] = fma(taken_back, z - increment, weight[kDrive] * kept);
+    };
+    // The drive then holds the second stage's push less the first stage's whole drift.
+    const auto correct = [=](auto& weight, auto& /*sums*/) THERMOLEARN_BODY {
+      weight[kStudent] = fma(Lane(0.5), fma(-decay, weight[kStudent], weight[kDrive]), weight[kStudent]);
+      weight[kDrive] = Lane(0);
+    };
+    for (int stage = 0; stage < (corrects ? 2 : 1); ++stage) {
+      if (!constant_push || step == 0) {
+        if constexpr (Gaussian) {
+          add_pushes<0>(team, constants);  // drawing the inputs is all the cost
+        } else {
+          add_pushes<0, 1, 2, 3>(team, constants);
+        }
+      }
+      if (stage == 0) {
+        team.template sum<0, kWrites<kStudent, kDrive>>(move, joinable_noise(step, end));
       } else {
-        add_pushes<0, 1, 2, 3>(team, constants);
+        team.template sum<0, kWrites<kStudent, kDrive>>(correct);
       }
     }
-    const Lane decay(constants.decay);
-    const Lane kept(constant_push ? 1 : 0);
-    const auto move = [=](auto& weight, auto& /*sums*/, Lane z) THERMOLEARN_BODY {
-      weight[kStudent] = weight[kStudent] + fma(-decay, weight[kStudent], weight[kDrive] + z);
-      weight[kDrive] = weight[kDrive] * kept;
-    };
-    team.template sum<0, kWrites<kStudent, kDrive>>(move, Normals{Purpose::step_normal, 0, step, end});
   }
 
   template <class Team, class Replica>

@@ -20,6 +20,7 @@ struct Parameters {
   double label_noise;
   double teacher_decay;  // per step
   double teacher_kick;
+  double heun = 0;  // 1 for Heun's steps in a batch
 };
 
 struct Record {

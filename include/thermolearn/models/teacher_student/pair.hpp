@@ -19,7 +19,8 @@ struct NetworkConstants {
         student_scale(static_cast<Real>(parameters.kick / parameters.root_size)),
         teacher_scale(static_cast<Real>(1 / parameters.root_size)),
         teacher_decay(static_cast<Real>(parameters.teacher_decay)),
-        teacher_kick(static_cast<Real>(parameters.teacher_kick)) {}
+        teacher_kick(static_cast<Real>(parameters.teacher_kick)),
+ heun(parameters.heun != 0) {}
 
   Lesson<Real> lesson;
   std::uint64_t examples;
@@ -29,6 +30,7 @@ struct NetworkConstants {
   Real teacher_scale;
   Real teacher_decay;
   Real teacher_kick;
+  bool heun;
 };
 
 template <bool Gaussian>
