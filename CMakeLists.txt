@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(thermolearn VERSION 0.1.0 LANGUAGES C CXX)  # FindHDF5 needs C
 
 option(THERMOLEARN_CUDA "Build the CUDA back end if the toolkit is found" ON)
+option(THERMOLEARN_PYTHON "Build the Python package, for the interpreter Python_EXECUTABLE" OFF)
 option(THERMOLEARN_TESTS "Build the tests" OFF)
 option(THERMOLEARN_RACE_TESTS "Also build the emulated GPU kernels under ThreadSanitizer" OFF)
 option(THERMOLEARN_WERROR "Treat warnings as errors" OFF)
@@ -27,6 +28,7 @@ find_package(TBB REQUIRED)
 find_package(tomlplusplus REQUIRED)
 pkg_check_modules(SLEEF REQUIRED IMPORTED_TARGET sleef)
 
+include(GNUInstallDirs)
 include(cmake/Cuda.cmake)
 include(cmake/Kernels.cmake)
 
@@ -67,17 +69,30 @@ else()
   target_link_libraries(thermolearn_gpu PRIVATE thermolearn_settings)
 endif()
 
+# The same objects twice: static for programs built here, and shared for Python and for an installation.
 add_library(thermolearn STATIC)
 add_library(thermolearn::thermolearn ALIAS thermolearn)
-target_include_directories(thermolearn PUBLIC include)
-target_compile_features(thermolearn PUBLIC cxx_std_20)
-target_link_libraries(thermolearn PRIVATE thermolearn_host thermolearn_cpu thermolearn_gpu)
+add_library(thermolearn_shared SHARED)
+set_target_properties(thermolearn_shared PROPERTIES OUTPUT_NAME thermolearn EXPORT_NAME thermolearn)
+target_link_options(thermolearn_shared PRIVATE LINKER:-Bsymbolic-functions)  # calls within it stay direct
+file(GLOB public_headers CONFIGURE_DEPENDS include/thermolearn/*.hpp)
+foreach(library thermolearn thermolearn_shared)
+  target_sources(${library} PUBLIC FILE_SET HEADERS BASE_DIRS include FILES ${public_headers})
+  target_compile_features(${library} PUBLIC cxx_std_20)
+  target_link_libraries(${library} PRIVATE thermolearn_host thermolearn_cpu thermolearn_gpu)
+endforeach()
 
 file(GLOB cli_sources CONFIGURE_DEPENDS host/cli/*.cpp)
 add_executable(thermolearn_command ${cli_sources})
 set_target_properties(thermolearn_command PROPERTIES OUTPUT_NAME thermolearn)
-target_link_libraries(thermolearn_command PRIVATE thermolearn thermolearn_settings CLI11::CLI11 nlohmann_json::nlohmann_json)
+# In a wheel it shares the Python package's copy of the kernels.
+target_link_libraries(thermolearn_command PRIVATE
+  $<IF:$<BOOL:${SKBUILD}>,thermolearn_shared,thermolearn> thermolearn_settings CLI11::CLI11 nlohmann_json::nlohmann_json)
 
+include(cmake/Install.cmake)
+if(THERMOLEARN_PYTHON)
+  add_subdirectory(python)
+endif()
 add_subdirectory(examples)
 add_subdirectory(benchmarks)
 if(THERMOLEARN_TESTS)

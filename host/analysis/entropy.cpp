@@ -5,10 +5,10 @@
 #include <numbers>
 #include <numeric>
 
+#include "analysis/binned_entropy.hpp"
+
 namespace thermolearn {
 namespace {
-
-constexpr double kFewestSamples = 200;
 
 struct Cell {
   std::int64_t index;
@@ -38,60 +38,22 @@ Cells pooled(const Cells& first, const Cells& second) {
   return merged(both, 1);
 }
 
-double n_log_n(std::uint64_t count) {
-  const auto exact = [](double n) { return n > 0 ? n * std::log(n) : 0; };
-  static const std::vector<double> small_counts = [&] {
-    std::vector<double> table(4096);
-    for (std::size_t n = 0; n < table.size(); ++n) table[n] = exact(static_cast<double>(n));
-    return table;
-  }();
-  return count < small_counts.size() ? small_counts[count] : exact(static_cast<double>(count));
-}
-
-/// The plug-in entropy of cell frequencies, plus Miller and Madow's (occupied cells - 1) / 2 samples.
 Jackknife discrete_entropy(std::initializer_list<const Cells*> parts, int groups) {
-  // Slot g leaves out group g, and the last slot leaves out nothing.
-  std::array<double, kGroups + 1> sum{};
-  std::array<std::uint64_t, kGroups + 1> samples{};
+  CellEntropy sum;
   for (const Cells* cells : parts) {
-    for (const Cell& cell : *cells) {
-      const std::uint64_t total = std::reduce(cell.by_group.begin(), cell.by_group.end());
-      for (int slot = 0; slot <= kGroups; ++slot) {
-        const std::uint64_t count = total - (slot < kGroups ? cell.by_group[slot] : 0);
-        samples[slot] += count;
-        sum[slot] += (count > 0 ? 0.5 : 0) - n_log_n(count);
-      }
-    }
+    for (const Cell& cell : *cells) sum.add(cell.by_group);
   }
-  const auto entropy = [&](int slot) {
-    const auto count = static_cast<double>(samples[slot]);
-    return std::log(count) + (sum[slot] - 0.5) / count;
-  };
-  Jackknife result{entropy(kGroups), {}, groups};
-  for (int group = 0; group < result.groups; ++group) result.without[group] = entropy(group);
-  return result;
+  return sum.entropy(groups);
 }
 
-/// The two differential entropies at one bin width.
-struct Resolution {
-  Jackknife marginal;
-  Jackknife given_label;
-};
-
-Resolution at_resolution(const LabelledHistogram& histogram, std::int64_t factor) {
+/// The differential entropies S(x) and S(x given the label).
+std::array<Jackknife, 2> at_resolution(const LabelledHistogram& histogram, std::int64_t factor) {
   const Cells first = merged(histogram.bins[0], factor);
   const Cells second = merged(histogram.bins[1], factor);
   const Cells both = pooled(first, second);
   const double log_width = std::log(histogram.width * static_cast<double>(factor));
   return {discrete_entropy({&both}, histogram.groups) + log_width,
           discrete_entropy({&first, &second}, histogram.groups) + (log_width - std::numbers::ln2)};
-}
-
-/// Bins of width h add a bias in h^2, which twice the width makes four times as large.
-Resolution without_binning_bias(const Resolution& fine, const Resolution& coarse) {
-  const auto extrapolate = [](double at_h, double at_2h) { return at_h - (at_2h - at_h) / 3; };
-  return {combine(extrapolate, fine.marginal, coarse.marginal),
-          combine(extrapolate, fine.given_label, coarse.given_label)};
 }
 
 struct Spread {
@@ -155,22 +117,20 @@ Entropies estimate_entropies(const LabelledHistogram& histogram) {
   const auto [samples, deviation] = spread_of(histogram);
   if (samples == 0) return {{kNaN}, {kNaN}, 0, Status::undefined};
 
-  // Start from the width 2 sigma / samples^(1/4), and refine while the result depends on it.
-  for (std::int64_t factor = std::max(1LL, std::llround(2 * deviation * std::pow(samples, -0.25)));;
-       factor /= 2) {
-    const Resolution doubled = at_resolution(histogram, 2 * factor);
-    const Resolution best = without_binning_bias(at_resolution(histogram, factor), doubled);
-    const Resolution rough = without_binning_bias(doubled, at_resolution(histogram, 4 * factor));
+  for (std::int64_t factor = std::max(1LL, std::llround(first_bin_width(deviation, samples)));; factor /= 2) {
+    const auto fine = at_resolution(histogram, factor);
+    const auto doubled = at_resolution(histogram, 2 * factor);
+    const auto quadrupled = at_resolution(histogram, 4 * factor);
+    const Unbinned marginal(fine[0], doubled[0], quadrupled[0]);
+    const Unbinned given_label(fine[1], doubled[1], quadrupled[1]);
     // With few groups the jackknife's own error is too rough a yardstick.
-    const double error = histogram.groups < kGroups ? std::sqrt(0.5 / samples) : best.given_label.error();
-    const double drift = std::max(std::abs(best.marginal.whole - rough.marginal.whole),
-                                  std::abs(best.given_label.whole - rough.given_label.whole));
-    const bool settled = drift <= 2 * error;
+    const double error = histogram.groups < kGroups ? std::sqrt(0.5 / samples) : given_label.value.error();
+    const bool settled = marginal.settled(error) && given_label.settled(error);
     if (!settled && factor > 1) continue;
 
     const bool covered = static_cast<double>(histogram.outside) / samples * std::log(samples) <= error / 2;
     const bool trusted = settled && covered && samples >= kFewestSamples;
-    return {best.marginal, best.marginal - best.given_label, 6 / samples,
+    return {marginal.value, marginal.value - given_label.value, kUnseenCounts / samples,
             trusted ? Status::ok : Status::doubtful};
   }
 }

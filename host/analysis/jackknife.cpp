@@ -20,7 +20,11 @@ double Jackknife::error() const {
 Estimate Jackknife::estimate(double least_error) const {
   if (!std::isfinite(whole)) return {};
   const double standard_error = std::hypot(error(), least_error);
-  return {whole, standard_error, std::isnan(standard_error) ? Status::no_error_bar : Status::ok};
+  return {whole,
+          standard_error,
+          std::isnan(standard_error) ? Status::no_error_bar : Status::ok,
+          kNaN,
+          {without.begin(), without.begin() + groups}};
 }
 
 Jackknife operator+(const Jackknife& a, const Jackknife& b) { return combine(std::plus<>(), a, b); }

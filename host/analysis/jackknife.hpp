@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <limits>
 #include <span>
+#include <vector>
 
 #include "thermolearn/physics/binning.hpp"
 #include "thermolearn/result.hpp"
@@ -20,6 +21,7 @@ struct Estimate {
   /// The standard deviation between trajectories. If NaN, the result takes the error times their number's
   /// root.
   double spread = kNaN;
+  std::vector<double> without_group{};  // the value with each group left out
 };
 
 /// A statistic of the whole ensemble, and of the ensemble without each group. Arithmetic acts on all of them,

@@ -1,15 +1,15 @@
 #include "cli/commands.hpp"
 
 #include <fmt/format.h>
+#include <unistd.h>
 
-#include <algorithm>
 #include <atomic>
 #include <csignal>
 #include <iostream>
 
 #include "cli/export.hpp"
-#include "cli/progress_bar.hpp"
 #include "cli/table.hpp"
+#include "thermolearn/progress_bar.hpp"
 
 namespace thermolearn::cli {
 namespace {
@@ -41,13 +41,7 @@ Options with_callbacks(const Arguments& arguments, ProgressBar* bar) {
 }
 
 Config read_config(const Arguments& arguments) {
-  const std::string& subject = arguments.subject;
-  const bool names_file = subject.find_first_of("./") != std::string::npos;
-  const bool names_model = std::ranges::count(models(), subject, &ModelSummary::name) > 0;
-  std::error_code ignored;
-  Config config = names_file || (!names_model && std::filesystem::is_regular_file(subject, ignored))
-                      ? Config::from_file(subject)
-                      : Config(subject);
+  Config config = model_or_file(arguments.subject);
   for (const std::string& setting : arguments.settings) config.parse_set(setting);
   for (const std::string& sweep : arguments.sweeps) config.parse_sweep(sweep);
   if (arguments.output) check_output(*arguments.output, arguments.overwrite);
@@ -82,7 +76,7 @@ int run_command(const Arguments& arguments) {
         needs.device);
     return kDone;
   }
-  ProgressBar bar;
+  ProgressBar bar([](const std::string& text) { std::cerr << text; }, isatty(STDERR_FILENO) != 0);
   const Result result = run(config, with_callbacks(arguments, arguments.quiet ? nullptr : &bar));
   bar.clear();
   const double weight_steps = std::get<double>(result.attributes.at("weight_steps"));
@@ -119,9 +113,24 @@ int models_command(const Arguments& arguments) {
   if (!arguments.subject.empty()) {
     std::cout << describe(arguments.subject);
   } else {
-    for (const auto& [name, summary] : models()) std::cout << fmt::format("{:<22}{}\n", name, summary);
+    for (const ModelSummary& model : models())
+      std::cout << fmt::format("{:<22}{}\n", model.name, model.summary);
   }
   return kDone;
+}
+
+int plot_command(const Arguments& arguments) {
+  // Figures are the Python package's work. Its program is beside this one in a build, or else on the PATH.
+  std::string program = "thermolearn-plot";
+  std::vector<std::string> words = arguments.passed_on;
+  std::vector<char*> line{program.data()};
+  for (std::string& word : words) line.push_back(word.data());
+  line.push_back(nullptr);
+  execv(std::filesystem::read_symlink("/proc/self/exe").replace_filename(program).c_str(), line.data());
+  execvp(program.c_str(), line.data());
+  throw RunError(
+      "plot needs the Python package, and its program thermolearn-plot is not on the PATH. Run 'pip install "
+      ".' in thermolearn's source folder.");
 }
 
 int check_command(const Arguments& arguments) {

@@ -16,6 +16,7 @@ struct Arguments {
   std::vector<std::string> settings;
   std::vector<std::string> sweeps;
   std::vector<std::string> observables;
+  std::vector<std::string> passed_on;  // to another program, as typed
   std::optional<std::string> output;
   Options options;
   bool overwrite = false;
@@ -29,6 +30,7 @@ int run_command(const Arguments& arguments);
 int theory_command(const Arguments& arguments);
 int show_command(const Arguments& arguments);
 int models_command(const Arguments& arguments);
+int plot_command(const Arguments& arguments);
 int check_command(const Arguments& arguments);
 
 }  // namespace thermolearn::cli

@@ -65,6 +65,8 @@ int dispatch(int argc, char** argv) {
   add_run_options(add("run", "Simulate, and print each estimate beside its theory", run_command), arguments);
   add_run_options(add("theory", "The theory alone, without simulating", theory_command), arguments);
   add_show_options(add("show", "Print a result file", show_command), arguments);
+  CLI::App& plot = add("plot", "Draw a result file", plot_command);
+  plot.prefix_command()->set_help_flag();
   add("models", "List the models, or print one's config", models_command)
       .add_option("MODEL", arguments.subject)
       ->type_name("");
@@ -81,6 +83,7 @@ int dispatch(int argc, char** argv) {
     std::cerr << app.help();
     return kBadInput;
   }
+  if (plot.parsed()) arguments.passed_on.assign(argv + 2, argv + argc);
   const int status = actions.at(app.get_subcommands().front())(arguments);
   if (!std::cout.flush()) throw RunError("cannot write to standard output.");
   return status;

@@ -284,7 +284,10 @@ Config& Config::parse_set(std::string_view assignment) {
 Config& Config::parse_sweep(std::string_view assignment) {
   auto [entry, text] = split_assignment("--sweep", assignment, "learning_rate=1,2,4");
   entry.swept = true;
-  if (const auto parts = split_outside_brackets(text, ':'); parts.size() > 1) {
+  if (boost::algorithm::trim_copy(text).starts_with('{')) {
+    const toml::table document = parse_document("range = " + text, entry.origin);
+    read_sweep(entry, document.at("range"));
+  } else if (const auto parts = split_outside_brackets(text, ':'); parts.size() > 1) {
     parse_range(entry, parts);
   } else {
     for (const std::string& item : split_outside_brackets(text, ','))

@@ -11,6 +11,9 @@ namespace thermolearn {
 
 enum class Kind { number, count, choice, flag, numbers };
 
+/// Where a sweep of a key can be extrapolated to.
+enum class Limit { none, infinity, zero_step };
+
 struct Bounds {
   double lowest = 0;
   double highest = std::numeric_limits<double>::max();  // infinity admits inf itself
@@ -27,12 +30,14 @@ struct Parameter {
   Value default_value;
   std::string help;
   std::string units = "1";
+  std::string symbol{};  // LaTeX, for figures
   Bounds bounds{};
   std::vector<std::string> choices{};
   /// This key has no default, and setting it unsets the other.
   std::string instead_of{};
   /// Whether the key changes what happens to a trajectory, and not only what is recorded of it.
   bool shapes_paths = true;
+  Limit limit = Limit::none;
 
   /// The value in the type of its kind (double, int64, string, bool, list), or an InputError.
   [[nodiscard]] Value checked(const Value& value, const Config::Entry& entry) const;

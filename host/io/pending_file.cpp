@@ -67,7 +67,8 @@ void check_output(const fs::path& path, bool overwrite) {
   const PendingFile trial(path, overwrite);
   if (!overwrite && fs::exists(fs::symlink_status(path))) {
     throw InputError(
-        fmt::format("the output '{}' already exists. Choose another name, or pass --overwrite to replace it.",
+        fmt::format("the output '{}' already exists. Choose another name, or replace it with --overwrite (in "
+                    "Python, overwrite=True).",
                     path.string()));
   }
 }

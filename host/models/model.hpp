@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "analysis/jackknife.hpp"
-#include "backend/job.hpp"
+#include "backend/backend.hpp"
 #include "config/sweep.hpp"
 #include "config/timeline.hpp"
 
@@ -23,6 +23,7 @@ struct Observable {
   std::string name;
   std::string long_name;
   std::string units;
+  std::string symbol;  // LaTeX, for figures
   Role role = Role::ordinary;
 };
 
@@ -31,6 +32,7 @@ struct Sample {
   std::string name;
   std::string long_name;
   std::string units;
+  std::string symbol;
   int value = 0;  // its place among the values that the physics reports
   bool histogram = false;
   int label = Binning::kNoLabel;  // the value that splits its histogram
@@ -81,7 +83,9 @@ class System {
   /// An upper bound on the numbers in a record's data and histograms.
   [[nodiscard]] virtual std::size_t numbers_per_record(const Timeline& timeline) const = 0;
 
-  [[nodiscard]] virtual std::unique_ptr<Experiment> prepare(const Timeline& timeline) const = 0;
+  /// Solves the theory. Whatever may take long calls `heartbeat(0)`, so that it can be interrupted.
+  [[nodiscard]] virtual std::unique_ptr<Experiment> prepare(const Timeline& timeline,
+                                                            const Heartbeat& heartbeat) const = 0;
 };
 
 struct Model {

@@ -34,11 +34,12 @@ double sum_bytes(const Plan& plan, const Point& point) {
          static_cast<double>(point.timeline.records() + 1);
 }
 
-/// What one point holds while it runs: its plan, its tallies and its pilot's samples.
+/// What one point holds while it runs: its plan, its tallies, its estimates and its pilot's samples.
 double working_bytes(const Plan& plan, const Point& point) {
   const auto samples = static_cast<double>(plan.model().samples.size());
   const double per_record = static_cast<double>(point.system->numbers_per_record(point.timeline)) +
-                            samples * static_cast<double>(point.keep);
+                            samples * static_cast<double>(point.keep) +
+                            static_cast<double>(kGroups * plan.model().observables.size());
   const double per_histogram = histogram_cells(plan.model(), point.bins, kGroups) +
                                samples * static_cast<double>(pilot_size(point.trajectories));
   const std::size_t records = point.timeline.records();
@@ -52,8 +53,11 @@ double result_bytes(const Plan& plan) {
   const Model& model = plan.model();
   const Extents& extents = plan.extents();
   const auto records = static_cast<double>(extents.records);
-  const double per_observable = plan.task() == Task::simulate ? 3.125 + (model.reports_spreads ? 1 : 0)
-                                                              : 1;  // value, error, theory and status
+  constexpr double kValueErrorTheoryStatus = 3.125;
+  const double per_observable =
+      plan.task() == Task::simulate
+          ? kValueErrorTheoryStatus + (model.reports_spreads ? 1 : 0) + static_cast<double>(extents.groups)
+          : 1;
   const double per_record = 2 + per_observable * static_cast<double>(model.observables.size()) +
                             static_cast<double>(model.samples.size() * extents.keep);
   const double histograms =

@@ -38,6 +38,8 @@ Plan::Plan(const Config& config, Task task)
     : model_(find_model(config.model(), config.model_origin())),
       sweep_(config, parameters_of(model_)),
       task_(task) {
+  const bool has_limit = std::ranges::any_of(
+      sweep_.axes(), [](const Sweep::Key* key) { return key->parameter.limit != Limit::none; });
   points_.reserve(sweep_.points());
   for (std::size_t index = 0; index < sweep_.points(); ++index) {
     const Point& point = points_.emplace_back(model_, sweep_.point(index));
@@ -53,6 +55,7 @@ Plan::Plan(const Config& config, Task task)
     extents_.keep = std::max(extents_.keep, point.keep);
     extents_.bins = std::max<std::size_t>(extents_.bins, point.bins);
     extents_.histograms_at_all_records |= point.histograms_at_all_records;
+    if (has_limit) extents_.groups = std::clamp<std::size_t>(point.trajectories, extents_.groups, kGroups);
   }
 }
 

@@ -45,6 +45,7 @@ struct Extents {
   std::size_t keep = 0;
   std::size_t bins = 0;
   bool histograms_at_all_records = false;
+  std::size_t groups = 0;  // of the jackknife, if its values are stored
 };
 
 class Plan {

@@ -4,6 +4,7 @@
 #include <chrono>
 #include <mutex>
 
+#include "backend/backend.hpp"
 #include "thermolearn/thermolearn.hpp"
 
 namespace thermolearn {
@@ -24,6 +25,10 @@ class ProgressMeter {
       stopped_ = !options_.on_progress({done_, weight_steps_});
     }
     if (stopped_) throw Interrupted();
+  }
+
+  [[nodiscard]] Heartbeat heartbeat() {
+    return [this](double weight_steps) { add(weight_steps); };
   }
 
  private:

@@ -56,6 +56,14 @@ void ResultBuilder::add_coordinate(const std::string& name, Variable::Values val
       {name, {name}, std::move(values), {{"long_name", long_name}, {"units", units}}});
 }
 
+Attributes& ResultBuilder::attributes_of(const std::string& name) {
+  return result_.variables[positions_.at(name)].attributes;
+}
+
+void ResultBuilder::set_symbol(const std::string& name, const std::string& symbol) {
+  if (!symbol.empty() && positions_.contains(name)) attributes_of(name)["symbol"] = symbol;
+}
+
 template <class T>
 Variable& ResultBuilder::declare(const std::string& name, const Dimensions& inner, T fill,
                                  const std::string& long_name, const std::string& units) {
@@ -79,6 +87,9 @@ void ResultBuilder::declare_axes() {
     const Parameter& parameter = key->parameter;
     add_coordinate(parameter.name, coordinate_of(*key), parameter.help.substr(0, parameter.help.find(';')),
                    parameter.units);
+    set_symbol(parameter.name, parameter.symbol);
+    if (parameter.limit != Limit::none)
+      attributes_of(parameter.name)["limit"] = parameter.limit == Limit::infinity ? "infinity" : "zero_step";
     swept_.push_back(parameter.name);
   }
 }
@@ -95,6 +106,7 @@ void ResultBuilder::declare_times() {
     add_coordinate("record", indices(records), "record", "1");
     declare("time", {"record"}, kNaN, "time", "time");
   }
+  set_symbol("time", "t");
   declare("time_reached", {record_dimension_}, kNaN, "time of the whole step nearest to the record", "time");
   declare("step_size", {}, kNaN, "time step used", "time");
   declare("step_count", {}, std::int64_t{0}, "steps up to the last record", "1");
@@ -122,10 +134,12 @@ void ResultBuilder::declare_observables() {
                              [index](const Point& point) { return point.system->reports(index); }))
       continue;
     reported_.push_back(index);
-    const auto& [name, long_name, units, role] = plan_.model().observables[index];
+    const auto& [name, long_name, units, symbol, role] = plan_.model().observables[index];
     if (simulated && role != Observable::Role::theory_only) declare(name, over_time, kNaN, long_name, units);
+    set_symbol(name, symbol);
     if (role == Observable::Role::diagnostic) continue;
     declare(name + "_theory", over_time, kNaN, long_name + ", theory", units);
+    set_symbol(name + "_theory", symbol);
     if (role == Observable::Role::theory_only) continue;
 
     names.push_back(name);
@@ -134,6 +148,11 @@ void ResultBuilder::declare_observables() {
     declare(name + "_stderr", over_time, kNaN, long_name + ", standard error", units);
     if (plan_.model().reports_spreads)
       declare(name + "_spread", over_time, kNaN, long_name + ", standard deviation between replicas", units);
+    if (plan_.extents().groups > 0) {
+      add_coordinate("group", indices(plan_.extents().groups), "jackknife group", "1");
+      declare(name + "_jackknife", {record_dimension_, "group"}, kNaN,
+              long_name + ", with one group of trajectories left out", units);
+    }
     Variable& status = declare(name + "_status", over_time, static_cast<std::int8_t>(Status::undefined),
                                long_name + ", status", "1");
     std::vector<std::int8_t> flags(std::size(kStatusNames));
@@ -152,6 +171,7 @@ void ResultBuilder::declare_samples() {
       add_coordinate("trajectory", indices(extents.keep), "trajectory", "1");
       declare("kept_" + sample.name, {record_dimension_, "trajectory"}, kNaN,
               sample.long_name + ", single trajectories", sample.units);
+      set_symbol("kept_" + sample.name, sample.symbol);
     }
     if (!sample.histogram) continue;
 
@@ -162,6 +182,7 @@ void ResultBuilder::declare_samples() {
     Dimensions of_bins = outer;
     of_bins.push_back(bin);
     declare(sample.name + "_bins", of_bins, kNaN, sample.long_name + ", bin centre", sample.units);
+    set_symbol(sample.name + "_bins", sample.symbol);
 
     std::string long_name = sample.long_name + ", probability density";
     if (sample.label != Binning::kNoLabel) {
@@ -206,6 +227,11 @@ void ResultBuilder::add_measurements(std::size_t point, const Experiment& experi
     for (const auto& record : estimates) {
       *error++ = record[index].error;
       *status++ = static_cast<std::int8_t>(record[index].status);
+    }
+    if (const std::size_t groups = plan_.extents().groups; groups > 0) {
+      double* without_group = data(observable.name + "_jackknife") + first * groups;
+      for (std::size_t record = 0; record < estimates.size(); ++record)
+        std::ranges::copy(estimates[record][index].without_group, without_group + record * groups);
     }
     if (!plan_.model().reports_spreads) continue;
     double* spread = data(observable.name + "_spread") + first;

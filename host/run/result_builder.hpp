@@ -26,6 +26,8 @@ class ResultBuilder {
 
   void add_coordinate(const std::string& name, Variable::Values values, const std::string& long_name,
                       const std::string& units);
+  Attributes& attributes_of(const std::string& name);
+  void set_symbol(const std::string& name, const std::string& symbol);
   /// Declares a variable over the swept dimensions and then `inner`.
   template <class T>
   Variable& declare(const std::string& name, const Dimensions& inner, T fill, const std::string& long_name,

@@ -15,7 +15,7 @@ Result run(const Config& config, const Options& options) {
   return Threads(options).execute([&] {
     const std::unique_ptr<Backend> backend = admit(plan, waves, options).backend;
     ProgressMeter meter(options, plan.weight_steps());
-    const Heartbeat heartbeat = [&meter](double weight_steps) { meter.add(weight_steps); };
+    const Heartbeat heartbeat = meter.heartbeat();
     ResultBuilder builder(plan);
     double seconds = 0;
     for (const Wave& wave : waves) {
@@ -45,7 +45,7 @@ Result theory(const Config& config, const Options& options) {
     tbb::parallel_for(std::size_t{0}, plan.points().size(), [&](std::size_t index) {
       meter.add(0);
       const Point& point = plan.points()[index];
-      builder.add_theory(index, *point.system->prepare(point.timeline));
+      builder.add_theory(index, *point.system->prepare(point.timeline, meter.heartbeat()));
     });
     Result result = std::move(builder).finish();
     result.attributes.insert({{"backend", "theory"}, {"device", "none"}, {"seconds", 0.0}});
@@ -53,9 +53,27 @@ Result theory(const Config& config, const Options& options) {
   });
 }
 
+Config model_or_file(const std::string& subject) {
+  const bool names_file = subject.find_first_of("./") != std::string::npos;
+  const bool names_model = std::ranges::count(all_models(), subject, &Model::name) > 0;
+  std::error_code ignored;
+  return names_file || (!names_model && std::filesystem::is_regular_file(subject, ignored))
+             ? Config::from_file(subject)
+             : Config(subject);
+}
+
 std::vector<ModelSummary> models() {
   std::vector<ModelSummary> summaries;
-  for (const Model& model : all_models()) summaries.push_back({model.name, model.summary});
+  for (const Model& model : all_models()) {
+    ModelSummary& summary = summaries.emplace_back(ModelSummary{model.name, model.summary, {}, {}});
+    for (const Parameter& key : parameters_of(model)) {
+      summary.keys.push_back({key.name, key.help, key.units,
+                              key.instead_of.empty() ? std::optional(key.default_value) : std::nullopt,
+                              key.choices, key.instead_of});
+    }
+    for (const Observable& observable : model.observables)
+      summary.observables.push_back({observable.name, observable.long_name, observable.units});
+  }
   return summaries;
 }
 

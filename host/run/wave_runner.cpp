@@ -21,7 +21,7 @@ WaveRunner::WaveRunner(const Plan& plan, const Wave& wave, const Heartbeat& hear
   tbb::parallel_for_each(members_, [&](Member& member) {
     heartbeat_(0);
     const Point& point = plan.points()[member.point];
-    member.experiment = point.system->prepare(point.timeline);
+    member.experiment = point.system->prepare(point.timeline, heartbeat_);
     PointPlan& point_plan = jobs_[member.job].points[member.position] = member.experiment->plan();
     point_plan.keep = point.keep;
     for (const Sample& sample : plan.model().samples) {

@@ -33,7 +33,7 @@ class Config {
   Config& sweep(std::string key, std::vector<Value> values);
   /// "KEY=VALUE". The value is read as TOML if it parses, else as a string.
   Config& parse_set(std::string_view assignment);
-  /// "KEY=A,B,C", "KEY=FROM:TO:POINTS" or "KEY=FROM:TO:POINTS:log".
+  /// "KEY=A,B,C", "KEY=FROM:TO:POINTS[:log]", or "KEY={ from = ... }" as in a file.
   Config& parse_sweep(std::string_view assignment);
 
   [[nodiscard]] const std::string& model() const { return model_; }

@@ -1,12 +1,14 @@
-// The public API. The command is built on nothing else; docs/cpp.md has an example.
+// The public API. The command and the Python package are built on nothing else; docs/cpp.md has an example.
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "thermolearn/config.hpp"
 #include "thermolearn/errors.hpp"
+#include "thermolearn/estimators.hpp"
 #include "thermolearn/result.hpp"
 
 namespace thermolearn {
@@ -34,6 +36,9 @@ Result run(const Config& config, const Options& options = {});
 /// The theory alone.
 Result theory(const Config& config, const Options& options = {});
 
+/// What the command's MODEL|FILE.toml means: a model with its defaults, or else a config file.
+Config model_or_file(const std::string& subject);
+
 struct Forecast {
   std::string backend;
   std::string device;
@@ -47,9 +52,26 @@ struct Forecast {
 Forecast forecast(const Config& config, const Options& options = {});
 Forecast forecast_theory(const Config& config, const Options& options = {});
 
+struct KeySummary {
+  std::string name;
+  std::string help;
+  std::string units;
+  std::optional<Value> default_value;  // none for a key that stands instead of another
+  std::vector<std::string> choices;
+  std::string instead_of;
+};
+
+struct ObservableSummary {
+  std::string name;
+  std::string long_name;
+  std::string units;
+};
+
 struct ModelSummary {
   std::string name;
   std::string summary;
+  std::vector<KeySummary> keys;
+  std::vector<ObservableSummary> observables;
 };
 
 std::vector<ModelSummary> models();

@@ -1,4 +1,5 @@
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -12,9 +13,17 @@ def in_scratch_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-def thermolearn(line, *more, status=0, launcher=(), **options):
-    """Runs the command with the words of `line`, then `more` as they are."""
-    command = [*launcher, PROGRAM, *line.split(), *more]
-    outcome = subprocess.run(command, capture_output=True, text=True, timeout=600, **options)
-    assert outcome.returncode == status, outcome.stderr
+def finished(command, status=0, timeout=600, **options):
+    outcome = subprocess.run(command, capture_output=True, text=True, timeout=timeout, **options)
+    assert outcome.returncode == status, outcome.stdout + outcome.stderr
     return outcome
+
+
+def thermolearn(line, *more, launcher=(), **options):
+    """Runs the command with the words of `line`, then `more` as they are."""
+    return finished([*launcher, PROGRAM, *line.split(), *more], **options)
+
+
+def in_python(code, **options):
+    """Runs code in a new interpreter, with the package imported as tl."""
+    return finished([sys.executable, "-c", f"import thermolearn as tl\n{code}"], **options)

@@ -13,18 +13,20 @@ namespace {
 
 class Storage final : public Experiment {
  public:
-  Storage(const Problem& problem, const Timeline& timeline, std::uint64_t trajectories)
+  Storage(const Problem& problem, const Timeline& timeline, std::uint64_t trajectories,
+          const Heartbeat& heartbeat)
       : problem_(problem),
         timeline_(timeline),
         trajectories_(trajectories),
         dt_(timeline.dt() / problem.units.time) {
     std::vector<std::uint64_t> steps;
     for (std::size_t record = 0; record < timeline.records(); ++record) {
+      heartbeat(0);
       steps.push_back(timeline.step(record));
       if (!problem.online)
         exact_.push_back(batch_state(problem, timeline.time_reached(record) / problem.units.time));
     }
-    if (problem.online) exact_ = online_states(problem, dt_, steps);
+    if (problem.online) exact_ = online_states(problem, dt_, steps, heartbeat);
   }
 
   [[nodiscard]] std::vector<double> theory(std::size_t record) const override {
@@ -121,8 +123,8 @@ class Storage final : public Experiment {
     result[weight_second_moment] = plain(kWeightSquare, units.length * units.length);
     result[stability_mean] = plain(kStability, units.length);
     result[stability_variance] = (variance * (units.length * units.length)).estimate();
-    result[p_correct] = plain(kReadoutWrong, 1);
-    result[p_correct].value = 1 - result[p_correct].value;
+    result[p_correct] = (mean(kReadoutWrong) * -1 + 1).estimate();
+    result[p_correct].spread = plain(kReadoutWrong, 1).spread;
     result[label_information] = bits.estimate();
     result[entropy_change] = flagged(change.estimate(), binned);
     result[stochastic_entropy_change] = plain(kEntropyChange, 1);
@@ -146,8 +148,8 @@ class Storage final : public Experiment {
 }  // namespace
 
 std::unique_ptr<Experiment> make_experiment(const Problem& problem, const Timeline& timeline,
-                                            std::uint64_t trajectories) {
-  return std::make_unique<Storage>(problem, timeline, trajectories);
+                                            std::uint64_t trajectories, const Heartbeat& heartbeat) {
+  return std::make_unique<Storage>(problem, timeline, trajectories, heartbeat);
 }
 
 }  // namespace thermolearn::random_labels

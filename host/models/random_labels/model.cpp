@@ -49,10 +49,11 @@ class RandomLabels final : public System {
     return std::size_t{kMostEntropyBins + 100} * kGroups;
   }
 
-  [[nodiscard]] std::unique_ptr<Experiment> prepare(const Timeline& timeline) const override {
+  [[nodiscard]] std::unique_ptr<Experiment> prepare(const Timeline& timeline,
+                                                    const Heartbeat& heartbeat) const override {
     // The online theory is that of the discrete update, so it too needs a stable step.
     if (problem_.online) require_stable(settings_, timeline, problem_.units, 1, step_rule().dt);
-    return make_experiment(problem_, timeline, settings_.count("trajectories"));
+    return make_experiment(problem_, timeline, settings_.count("trajectories"), heartbeat);
   }
 
  private:
@@ -73,37 +74,43 @@ Model declare() {
                      shared_key("temperature"), shared_key("readout_gain")},
       .observables =
           {
-              {"weight_second_moment", "mean square of a weight", "weight^2"},
-              {"stability_mean", "mean stability of a stored example", "weight"},
-              {"stability_variance", "variance of the stabilities", "weight^2"},
-              {"p_correct", "probability that the thermal readout is right", "1"},
+              {"weight_second_moment", "mean square of a weight", "weight^2", R"(\langle w^2 \rangle)"},
+              {"stability_mean", "mean stability of a stored example", "weight", R"(\langle u \rangle)"},
+              {"stability_variance", "variance of the stabilities", "weight^2", R"(\mathrm{var}\,u)"},
+              {"p_correct", "probability that the thermal readout is right", "1", R"(p_\mathrm{correct})"},
               {"label_information", "information of the thermal readout on a label, per example", "nat",
-               headline},
-              {"entropy_change", "change of a weight's Shannon entropy", "nat"},
-              {"stochastic_entropy_change", "mean change of -ln p(weight), per weight", "nat"},
-              {"heat", "heat into the bath, per weight", "energy", headline},
-              {"heat_rate", "heat per weight and time, since the last record", "energy/time"},
-              {"efficiency", "efficiency of learning", "1", headline},
-              {"work", "work done, per weight", "energy"},
+               R"(I_\mathrm{label})", headline},
+              {"entropy_change", "change of a weight's Shannon entropy", "nat", R"(\Delta S)"},
+              {"stochastic_entropy_change", "mean change of -ln p(weight), per weight", "nat",
+               R"(\langle \Delta s \rangle)"},
+              {"heat", "heat into the bath, per weight", "energy", "q", headline},
+              {"heat_rate", "heat per weight and time, since the last record", "energy/time", R"(\dot{q})"},
+              {"efficiency", "efficiency of learning", "1", R"(\eta)", headline},
+              {"work", "work done, per weight", "energy", "W"},
           },
       .samples =
           {
               {.name = "weight",
                .long_name = "weight",
                .units = "weight",
+               .symbol = "w",
                .value = kOneWeight,
                .histogram = true,
                .pooled = true},
               {.name = "stability",
                .long_name = "stability of a stored example",
                .units = "weight",
+               .symbol = "u",
                .value = kStability,
                .histogram = true,
                .pooled = true},
-              {"weight_second_moment", "mean square of a weight", "weight^2", kWeightSquare},
-              {"stability_mean", "mean stability of a stored example", "weight", kStability},
-              {"heat", "heat into the bath, per weight", "energy", kHeat},
-              {"stochastic_entropy_change", "change of -ln p(weight), per weight", "nat", kEntropyChange},
+              {"weight_second_moment", "mean square of a weight", "weight^2", R"(\langle w^2 \rangle)",
+               kWeightSquare},
+              {"stability_mean", "mean stability of a stored example", "weight", R"(\langle u \rangle)",
+               kStability},
+              {"heat", "heat into the bath, per weight", "energy", "q", kHeat},
+              {"stochastic_entropy_change", "change of -ln p(weight), per weight", "nat", R"(\Delta s)",
+               kEntropyChange},
           },
       .system = [](const Settings& settings) -> std::unique_ptr<System> {
         return std::make_unique<RandomLabels>(settings);

@@ -96,8 +96,8 @@ ExactState batch_state(const Problem& problem, double time) {
 
 // The mean force is that of the batch. The choice of example adds the variance alpha (P - 1) (rate dt)^2 to a
 // step.
-std::vector<ExactState> online_states(const Problem& problem, double dt,
-                                      std::span<const std::uint64_t> steps) {
+std::vector<ExactState> online_states(const Problem& problem, double dt, std::span<const std::uint64_t> steps,
+                                      const Heartbeat& heartbeat) {
   const Ramp ramp = problem.in_steps(dt, problem.rate);
   const double alpha = problem.alpha();
   const double settled_after = (problem.ramp_time - 40 * dt / std::log(std::abs(1 - dt))) / dt + 2;
@@ -107,7 +107,8 @@ std::vector<ExactState> online_states(const Problem& problem, double dt,
   double done = 0;
   std::vector<ExactState> states;
   for (const std::uint64_t target : steps) {
-    while (done < static_cast<double>(target)) {
+    for (std::uint16_t turn = 0; done < static_cast<double>(target); ++turn) {
+      if (turn == 0) heartbeat(0);  // whenever the counter wraps
       const double stride = done > settled_after ? static_cast<double>(target) - done : 1;
       const double rate = ramp.at(done + 0.5);
       learning_heat += stride * dt * rate * alpha * (rate * problem.examples - mean);

@@ -4,6 +4,7 @@
 #include <span>
 #include <vector>
 
+#include "backend/backend.hpp"
 #include "models/vocabulary.hpp"
 #include "theory/ramped_trap.hpp"
 
@@ -38,7 +39,7 @@ struct ExactState {
 ExactState batch_state(const Problem& problem, double time);
 
 /// For the discrete update, after rising numbers of steps.
-std::vector<ExactState> online_states(const Problem& problem, double dt,
-                                      std::span<const std::uint64_t> steps);
+std::vector<ExactState> online_states(const Problem& problem, double dt, std::span<const std::uint64_t> steps,
+                                      const Heartbeat& heartbeat);
 
 }  // namespace thermolearn::random_labels

@@ -61,15 +61,18 @@ Binning stability_binning(const Problem& problem, const Timeline& timeline, std:
 }
 
 SingleWeightExperiment::SingleWeightExperiment(const Problem& problem, const Timeline& timeline,
-                                               std::uint64_t trajectories)
+                                               std::uint64_t trajectories, const Heartbeat& heartbeat)
     : problem_(problem), timeline_(timeline), trajectories_(trajectories) {
   std::vector<double> times;
   for (std::size_t record = 0; record < timeline.records(); ++record)
     times.push_back(timeline.time_reached(record) / problem.units.time);
   if (problem.rule == RuleName::hebbian && !problem.predicts()) {
-    for (const double time : times) exact_.push_back(hebbian_state(problem, time));
+    for (const double time : times) {
+      heartbeat(0);
+      exact_.push_back(hebbian_state(problem, time));
+    }
   } else {
-    exact_ = solve_fokker_planck(problem, times);
+    exact_ = solve_fokker_planck(problem, times, heartbeat);
   }
 }
 

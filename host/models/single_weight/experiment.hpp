@@ -40,7 +40,8 @@ Binning stability_binning(const Problem& problem, const Timeline& timeline, std:
 
 class SingleWeightExperiment final : public Experiment {
  public:
-  SingleWeightExperiment(const Problem& problem, const Timeline& timeline, std::uint64_t trajectories);
+  SingleWeightExperiment(const Problem& problem, const Timeline& timeline, std::uint64_t trajectories,
+                         const Heartbeat& heartbeat);
 
   [[nodiscard]] std::vector<double> theory(std::size_t record) const override;
   [[nodiscard]] double theory_density(int value, std::size_t record, int label, double x) const override;

@@ -32,7 +32,7 @@ class GridSolution {
     }
   }
 
-  std::vector<ExactState> solve(std::span<const double> times) {
+  std::vector<ExactState> solve(std::span<const double> times, const Heartbeat& heartbeat) {
     std::vector<double> state = equilibrium();
     const double first_entropy = entropy(state, false);
     const double first_energy = energy(state, 0);
@@ -40,7 +40,10 @@ class GridSolution {
 
     // Weak learning is a small signal, which needs a tolerance to match.
     StiffIntegrator integrator(
-        [this](std::vector<double>& current, double end, double h) { step(current, end, h); },
+        [&](std::vector<double>& current, double end, double h) {
+          heartbeat(0);
+          step(current, end, h);
+        },
         1e-7 * std::clamp(problem_.rate, 1e-4, 1.0));
     std::vector<ExactState> states;
     double now = 0;
@@ -177,14 +180,16 @@ ExactState extrapolated(const ExactState& coarse, ExactState fine) {
 
 }  // namespace
 
-std::vector<ExactState> solve_fokker_planck(const Problem& problem, std::span<const double> times) {
+std::vector<ExactState> solve_fokker_planck(const Problem& problem, std::span<const double> times,
+                                            const Heartbeat& heartbeat) {
   constexpr int kFirstIntervals = 192;
   constexpr int kMostIntervals = 16 * kFirstIntervals;
-  std::vector<ExactState> coarse = GridSolution(problem, kFirstIntervals).solve(times);
+  std::vector<ExactState> coarse = GridSolution(problem, kFirstIntervals).solve(times, heartbeat);
   std::vector<ExactState> states(times.size());
   for (int intervals = 2 * kFirstIntervals; intervals <= kMostIntervals; intervals *= 2) {
-    std::vector<ExactState> fine = GridSolution(problem, intervals).solve(times);
+    std::vector<ExactState> fine = GridSolution(problem, intervals).solve(times, heartbeat);
     for (std::size_t i = 0; i < times.size(); ++i) {
+      heartbeat(0);
       states[i] = times[i] > 0 ? extrapolated(coarse[i], fine[i]) : hebbian_state(problem, 0);
       if (problem.rule != RuleName::hebbian) continue;
       ExactState closed_form = hebbian_state(problem, times[i]);

@@ -50,8 +50,10 @@ class SingleWeight final : public System {
            exponent_binning(0).counters() + kDensityTables;
   }
 
-  [[nodiscard]] std::unique_ptr<Experiment> prepare(const Timeline& timeline) const override {
-    return std::make_unique<SingleWeightExperiment>(problem_, timeline, settings_.count("trajectories"));
+  [[nodiscard]] std::unique_ptr<Experiment> prepare(const Timeline& timeline,
+                                                    const Heartbeat& heartbeat) const override {
+    return std::make_unique<SingleWeightExperiment>(problem_, timeline, settings_.count("trajectories"),
+                                                    heartbeat);
   }
 
  private:
@@ -71,6 +73,7 @@ std::vector<Parameter> parameters() {
        .default_value = 0.0,
        .help = "rate of the two-state prediction; 0 leaves it out, inf is instant",
        .units = "1/time",
+       .symbol = R"(\gamma)",
        .bounds = {0, std::numeric_limits<double>::infinity()}},
   };
 }
@@ -78,39 +81,41 @@ std::vector<Parameter> parameters() {
 std::vector<Observable> observables() {
   using enum Observable::Role;
   return {
-      {"mean_aligned", "mean of weight times label", "weight"},
-      {"heat", "heat into the bath", "energy", headline},
-      {"work", "work done on the weight", "energy"},
-      {"entropy", "Shannon entropy of the weight", "nat"},
-      {"entropy_change", "change of the weight's Shannon entropy", "nat"},
-      {"stochastic_entropy_change", "mean change of -ln p(weight)", "nat"},
-      {"mutual_information", "mutual information of weight and label", "nat", headline},
-      {"entropy_production", "entropy production given the label", "nat"},
-      {"stochastic_entropy_production", "mean entropy production of a trajectory", "nat"},
-      {"p_correct", "probability that the thermal readout is right", "1"},
-      {"label_information", "information of the thermal readout on the label", "nat"},
-      {"generalization_error", "probability that the weight has the wrong sign", "1"},
-      {"sign_information", "information of the weight's sign on the label", "nat"},
-      {"efficiency", "efficiency of learning, thermal readout", "1", headline},
-      {"efficiency_sign", "efficiency of learning, sign readout", "1"},
-      {"ift", "mean of exp(-entropy production), from the path ratio", "1"},
-      {"ift_sample_size", "effective sample size of ift", "1", diagnostic},
-      {"ift_tail_index", "Hill tail index of the terms of ift", "1", diagnostic},
-      {"prediction_heat", "heat of the prediction's flips", "energy"},
+      {"mean_aligned", "mean of weight times label", "weight", R"(\langle u \rangle)"},
+      {"heat", "heat into the bath", "energy", "Q", headline},
+      {"work", "work done on the weight", "energy", "W"},
+      {"entropy", "Shannon entropy of the weight", "nat", "S"},
+      {"entropy_change", "change of the weight's Shannon entropy", "nat", R"(\Delta S)"},
+      {"stochastic_entropy_change", "mean change of -ln p(weight)", "nat", R"(\langle \Delta s \rangle)"},
+      {"mutual_information", "mutual information of weight and label", "nat", "I(w:c)", headline},
+      {"entropy_production", "entropy production given the label", "nat", R"(\Delta S_\mathrm{tot})"},
+      {"stochastic_entropy_production", "mean entropy production of a trajectory", "nat",
+       R"(\langle \Delta s_\mathrm{tot} \rangle)"},
+      {"p_correct", "probability that the thermal readout is right", "1", R"(p_\mathrm{correct})"},
+      {"label_information", "information of the thermal readout on the label", "nat", R"(I_\mathrm{label})"},
+      {"generalization_error", "probability that the weight has the wrong sign", "1", R"(\epsilon_g)"},
+      {"sign_information", "information of the weight's sign on the label", "nat", R"(I_\mathrm{sign})"},
+      {"efficiency", "efficiency of learning, thermal readout", "1", R"(\eta)", headline},
+      {"efficiency_sign", "efficiency of learning, sign readout", "1", R"(\eta_\mathrm{sign})"},
+      {"ift", "mean of exp(-entropy production), from the path ratio", "1", R"(\langle e^{-s} \rangle)"},
+      {"ift_sample_size", "effective sample size of ift", "1", R"(M_\mathrm{eff})", diagnostic},
+      {"ift_tail_index", "Hill tail index of the terms of ift", "1", R"(\xi)", diagnostic},
+      {"prediction_heat", "heat of the prediction's flips", "energy", R"(Q_\mathrm{flip})"},
       {"prediction_heat_rate", "heat of the prediction's flips per time, since the last record",
-       "energy/time"},
+       "energy/time", R"(\dot{Q}_\mathrm{flip})"},
   };
 }
 
 std::vector<Sample> samples() {
   return {
-      {"label", "label", "1", kLabel},
-      {"weight", "weight", "weight", kWeight, true, kLabel},
-      {"heat", "heat into the bath", "energy", kHeat, true},
-      {"work", "work done on the weight", "energy", kWork, true},
-      {"entropy_production", "entropy production given the label", "nat", kEntropyProduction, true},
-      {"stochastic_entropy_change", "change of -ln p(weight)", "nat", kEntropyChange},
-      {"ift_exponent", "minus the entropy production, from the path ratio", "nat", kIftExponent},
+      {"label", "label", "1", "c", kLabel},
+      {"weight", "weight", "weight", "w", kWeight, true, kLabel},
+      {"heat", "heat into the bath", "energy", "Q", kHeat, true},
+      {"work", "work done on the weight", "energy", "W", kWork, true},
+      {"entropy_production", "entropy production given the label", "nat", R"(\Delta s_\mathrm{tot})",
+       kEntropyProduction, true},
+      {"stochastic_entropy_change", "change of -ln p(weight)", "nat", R"(\Delta s)", kEntropyChange},
+      {"ift_exponent", "minus the entropy production, from the path ratio", "nat", "-s", kIftExponent},
   };
 }
 

@@ -5,6 +5,7 @@
 #include <valarray>
 #include <vector>
 
+#include "backend/backend.hpp"
 #include "models/single_weight/problem.hpp"
 
 namespace thermolearn::single_weight {
@@ -31,6 +32,7 @@ struct ExactState {
 ExactState hebbian_state(const Problem& problem, double time);
 
 /// Any rule, with or without the prediction process, at rising times.
-std::vector<ExactState> solve_fokker_planck(const Problem& problem, std::span<const double> times);
+std::vector<ExactState> solve_fokker_planck(const Problem& problem, std::span<const double> times,
+                                            const Heartbeat& heartbeat);
 
 }  // namespace thermolearn::single_weight

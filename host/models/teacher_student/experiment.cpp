@@ -19,12 +19,13 @@ double information_of(double cosine_square) { return -std::log1p(-cosine_square)
 
 class Schooling final : public Experiment {
  public:
-  Schooling(const Problem& problem, const Timeline& timeline, std::uint64_t trajectories)
+  Schooling(const Problem& problem, const Timeline& timeline, std::uint64_t trajectories,
+            const Heartbeat& heartbeat)
       : problem_(problem), timeline_(timeline), trajectories_(trajectories) {
     std::vector<double> times;
     for (std::size_t record = 0; record < timeline.records(); ++record)
       times.push_back(timeline.time_reached(record) / problem.units.time);
-    exact_ = problem.online ? online_states(problem, times) : batch_states(problem, times);
+    exact_ = problem.online ? online_states(problem, times, heartbeat) : batch_states(problem, times);
     if (problem.online) steady_ = steady_state(problem);
     if (problem.online && problem.rule == RuleName::adatron)
       critical_rate_ = teacher_student::critical_rate(problem);
@@ -185,8 +186,8 @@ class Schooling final : public Experiment {
 }  // namespace
 
 std::unique_ptr<Experiment> make_experiment(const Problem& problem, const Timeline& timeline,
-                                            std::uint64_t trajectories) {
-  return std::make_unique<Schooling>(problem, timeline, trajectories);
+                                            std::uint64_t trajectories, const Heartbeat& heartbeat) {
+  return std::make_unique<Schooling>(problem, timeline, trajectories, heartbeat);
 }
 
 }  // namespace thermolearn::teacher_student

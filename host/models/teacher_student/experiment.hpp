@@ -27,6 +27,6 @@ enum class Reported {
 };
 
 std::unique_ptr<Experiment> make_experiment(const Problem& problem, const Timeline& timeline,
-                                            std::uint64_t trajectories);
+                                            std::uint64_t trajectories, const Heartbeat& heartbeat);
 
 }  // namespace thermolearn::teacher_student

@@ -80,8 +80,9 @@ class TeacherStudent final : public System {
 
   [[nodiscard]] std::size_t numbers_per_record(const Timeline& /*timeline*/) const override { return 50; }
 
-  [[nodiscard]] std::unique_ptr<Experiment> prepare(const Timeline& timeline) const override {
-    return make_experiment(problem_, timeline, settings_.count("trajectories"));
+  [[nodiscard]] std::unique_ptr<Experiment> prepare(const Timeline& timeline,
+                                                    const Heartbeat& heartbeat) const override {
+    return make_experiment(problem_, timeline, settings_.count("trajectories"), heartbeat);
   }
 
  private:
@@ -126,7 +127,8 @@ std::vector<Parameter> parameters() {
       {.name = "drift_rate",
        .default_value = 0.0,
        .help = "rate at which the teacher forgets its weights",
-       .units = "1/time"},
+       .units = "1/time",
+       .symbol = R"(\lambda)"},
       shared_key("stiffness"),
       shared_key("temperature"),
   };
@@ -135,24 +137,27 @@ std::vector<Parameter> parameters() {
 std::vector<Observable> observables() {
   using enum Observable::Role;
   return {
-      {"Q", "mean square of the student's weights", "weight^2", headline},
-      {"R", "overlap of student and teacher, per weight", "weight"},
-      {"generalization_error", "generalization error", "1", headline},
-      {"sign_information", "information of the student's answer on the label", "nat"},
+      {"Q", "mean square of the student's weights", "weight^2", "Q", headline},
+      {"R", "overlap of student and teacher, per weight", "weight", "R"},
+      {"generalization_error", "generalization error", "1", R"(\epsilon_g)", headline},
+      {"sign_information", "information of the student's answer on the label", "nat", R"(I_\mathrm{sign})"},
       {"mutual_information",
        "mutual information of student and teacher per weight, by the large-N formula on ensemble means",
-       "nat", headline},
-      {"entropy_change", "change of entropy per weight, by the large-N formula on ensemble means", "nat"},
+       "nat", "I(w:B)", headline},
+      {"entropy_change", "change of entropy per weight, by the large-N formula on ensemble means", "nat",
+       R"(\Delta S)"},
       {"stochastic_entropy_change", "mean change of -ln p(weight) per weight, with the large-N density",
-       "nat"},
-      {"heat", "heat into the bath, per weight", "energy"},
-      {"efficiency_sign", "efficiency of learning, against all heat", "1"},
-      {"work", "work done, per weight", "energy"},
-      {"heat_rate_over_n", "heat per weight and time over size, since the last record", "energy/time"},
-      {"excess_heat", "excess heat per weight, with the large-N steady state", "energy"},
-      {"efficiency_excess", "efficiency of learning, against the excess heat", "1"},
-      {"growth_rate", "rate of change of ln Q, since the last record", "1/time"},
-      {"critical_rate", "learning rate above which Q diverges", "1/time", theory_only},
+       "nat", R"(\langle \Delta s \rangle)"},
+      {"heat", "heat into the bath, per weight", "energy", "q"},
+      {"efficiency_sign", "efficiency of learning, against all heat", "1", R"(\eta_\mathrm{sign})"},
+      {"work", "work done, per weight", "energy", "W"},
+      {"heat_rate_over_n", "heat per weight and time over size, since the last record", "energy/time",
+       R"(\dot{q}/N)"},
+      {"excess_heat", "excess heat per weight, with the large-N steady state", "energy", R"(q_\mathrm{ex})"},
+      {"efficiency_excess", "efficiency of learning, against the excess heat", "1", R"(\eta_\mathrm{ex})"},
+      {"growth_rate", "rate of change of ln Q, since the last record", "1/time",
+       R"(\mathrm{d}\ln Q/\mathrm{d}t)"},
+      {"critical_rate", "learning rate above which Q diverges", "1/time", R"(\nu_c)", theory_only},
   };
 }
 
@@ -162,30 +167,35 @@ std::vector<Sample> samples() {
       {.name = "weight",
        .long_name = "student's weight",
        .units = "weight",
+       .symbol = "w",
        .value = kOneWeight,
        .histogram = true,
        .pooled = true},
       {.name = "stability",
        .long_name = "stability of a fresh example online, or of a batch's own",
        .units = "weight",
+       .symbol = "u",
        .value = kOneStability,
        .histogram = true,
        .pooled = true},
-      {"diverged", "1 once Q has left the range that is followed", "1", kRescaled},
-      {"generalization_error", "generalization error", "1", kError},
+      {"diverged", "1 once Q has left the range that is followed", "1", "", kRescaled},
+      {"generalization_error", "generalization error", "1", R"(\epsilon_g)", kError},
       {.name = "Q",
        .long_name = "mean square of the student's weights",
        .units = "weight^2",
+       .symbol = "Q",
        .value = kQ,
        .void_if = kRescaledSample},
       {.name = "R",
        .long_name = "overlap of student and teacher, per weight",
        .units = "weight",
+       .symbol = "R",
        .value = kR,
        .void_if = kRescaledSample},
       {.name = "heat",
        .long_name = "heat into the bath, per weight",
        .units = "energy",
+       .symbol = "q",
        .value = kHeat,
        .void_if = kRescaledSample},
   };

@@ -72,7 +72,8 @@ double steady_growth(const Problem& problem, double log_q) {
 
 }  // namespace
 
-std::vector<ExactState> online_states(const Problem& problem, std::span<const double> times) {
+std::vector<ExactState> online_states(const Problem& problem, std::span<const double> times,
+                                      const Heartbeat& heartbeat) {
   namespace odeint = boost::numeric::odeint;
   using State = std::array<double, 3>;
   const auto equations = [&problem](const State& state, State& change, double /*time*/) {
@@ -84,7 +85,8 @@ std::vector<ExactState> online_states(const Problem& problem, std::span<const do
   std::vector<ExactState> states;
   for (const double time : times) {
     odeint::integrate_adaptive(odeint::make_controlled(1e-12, 1e-12, odeint::runge_kutta_dopri5<State>()),
-                               equations, state, now, time, 1e-3 / (1 + problem.rate * problem.rate));
+                               equations, state, now, time, 1e-3 / (1 + problem.rate * problem.rate),
+                               [&heartbeat](const State& /*state*/, double /*time*/) { heartbeat(0); });
     now = time;
     states.push_back({state[0], state[1], state[0] < kLargestLogQ ? problem.size * state[2] : kNaN});
   }

@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "backend/backend.hpp"
 #include "models/vocabulary.hpp"
 
 namespace thermolearn::teacher_student {
@@ -43,7 +44,8 @@ struct ExactState {
 };
 
 /// The order-parameter equations, at rising times.
-std::vector<ExactState> online_states(const Problem& problem, std::span<const double> times);
+std::vector<ExactState> online_states(const Problem& problem, std::span<const double> times,
+                                      const Heartbeat& heartbeat);
 
 /// Their fixed point, unless Q diverges.
 std::optional<ExactState> steady_state(const Problem& problem);

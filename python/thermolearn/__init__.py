@@ -1,0 +1,31 @@
+"""Ensemble simulations of the stochastic thermodynamics of learning.
+
+import thermolearn as tl
+ds = tl.run("single-weight", sweep={"learning_rate": [1, 2, 4]})
+tl.plot(ds)
+"""
+
+from . import _core
+from .catalogue import Key, Model, Observable, models
+from .estimators import Estimate, entropy, mutual_information
+from .extrapolation import extrapolate
+from .plotting import plot
+from .results import open, save
+from .running import run, theory
+
+__all__ = [
+    "Estimate",
+    "Key",
+    "Model",
+    "Observable",
+    "entropy",
+    "extrapolate",
+    "models",
+    "mutual_information",
+    "open",
+    "plot",
+    "run",
+    "save",
+    "theory",
+]
+__version__ = _core.version()

@@ -1,0 +1,106 @@
+"""Runs the engine in a thread of its own, while the caller's shows progress and stays open to Ctrl-C."""
+
+import sys
+import warnings
+from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor, wait
+from os import PathLike
+from typing import Protocol
+
+import xarray as xr
+
+from . import _core
+from .configs import config_of
+from .results import dataset_of, located
+
+_Compute = Callable[[_core.Config, _core.Options, _core.Monitor], _core.Result]
+
+_ARGUMENTS = """
+
+    model: a model's name, or the path of a TOML config.
+    **keys: the model's keys, which replace the file's. print(models()[name]) lists them.
+    sweep: for each key a list, an array, or a range: {"from": 1, "to": 9, "points": 5} or "1:9:5[:log]".
+    output: a file to save the result in, checked before the work. It is replaced only with `overwrite`.
+    backend, simd, threads: as the command's options.
+    quiet: no notes and no progress on stderr.
+
+    Raises ValueError for bad input, before any work, and RuntimeError if the work fails.
+    """
+
+
+class EntryPoint(Protocol):
+    def __call__(
+        self,
+        model: str | PathLike[str],
+        *,
+        sweep: Mapping[str, object] | None = None,
+        output: str | PathLike[str] | None = None,
+        overwrite: bool = False,
+        backend: str = "auto",
+        simd: str = "auto",
+        threads: int = 0,
+        quiet: bool = False,
+        **keys: object,
+    ) -> xr.Dataset: ...
+
+
+def _entry_point(compute: _Compute, summary: str) -> EntryPoint:
+    def call(
+        model: str | PathLike[str],
+        *,
+        sweep: Mapping[str, object] | None = None,
+        output: str | PathLike[str] | None = None,
+        overwrite: bool = False,
+        backend: str = "auto",
+        simd: str = "auto",
+        threads: int = 0,
+        quiet: bool = False,
+        **keys: object,
+    ) -> xr.Dataset:
+        config = config_of(model, keys, {} if sweep is None else sweep)
+        options = _core.Options()
+        options.backend, options.simd, options.threads = backend, simd, threads
+        destination = None if output is None else located(output)
+        if destination:
+            _core.check_output(destination, overwrite)
+        result = _watched(compute, config, options, quiet)
+        if destination:
+            try:
+                _core.save(result, destination, overwrite)
+            except (ValueError, RuntimeError) as error:
+                advice = "The result is returned all the same: keep it with thermolearn.save."
+                warnings.warn(f"{error} {advice}", RuntimeWarning, stacklevel=2)
+        return dataset_of(result)
+
+    call.__name__ = call.__qualname__ = compute.__name__
+    call.__doc__ = summary + _ARGUMENTS
+    return call
+
+
+def _write(text: str) -> None:
+    print(text, end="", file=sys.stderr, flush=True)
+
+
+def _watched(compute: _Compute, config: _core.Config, options: _core.Options, quiet: bool) -> _core.Result:
+    monitor = _core.Monitor()
+    bar = _core.ProgressBar(_write, not quiet and ("ipykernel" in sys.modules or sys.stderr.isatty()))
+    with ThreadPoolExecutor(1) as engine:
+        try:
+            work = engine.submit(compute, config, options, monitor)
+            finished = False
+            while not finished:
+                finished = bool(wait([work], timeout=0.1).done)
+                notes, progress = monitor.collect()
+                if not quiet:
+                    for note in notes:
+                        _write(f"thermolearn: {note}\n")
+                    if not finished:
+                        bar.show(progress)
+            return work.result()
+        finally:
+            monitor.stop()
+            bar.clear()
+
+
+run = _entry_point(_core.run, "Simulates, and returns each estimate with its error and its theory.")
+theory = _entry_point(_core.theory, "Returns the theory alone, without simulating.")
