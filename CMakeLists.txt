@@ -2,6 +2,8 @@ cmake_minimum_required(VERSION 3.25)
 project(thermolearn VERSION 0.1.0 LANGUAGES C CXX)  # FindHDF5 needs C
 
 option(THERMOLEARN_CUDA "Build the CUDA back end if the toolkit is found" ON)
+option(THERMOLEARN_MPI "Let the command share a run between MPI ranks, if MPI is found" ON)
+option(THERMOLEARN_PYTHON "Build the Python package, for the interpreter Python_EXECUTABLE" OFF)
 option(THERMOLEARN_TESTS "Build the tests" OFF)
 option(THERMOLEARN_RACE_TESTS "Also build the emulated GPU kernels under ThreadSanitizer" OFF)
 option(THERMOLEARN_WERROR "Treat warnings as errors" OFF)
@@ -18,6 +20,7 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
 find_package(Boost 1.74 REQUIRED CONFIG)
+find_package(cereal REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(fmt 9 REQUIRED)
 find_package(HDF5 1.10.7 REQUIRED COMPONENTS C HL)
@@ -26,7 +29,9 @@ find_package(PkgConfig REQUIRED)
 find_package(TBB REQUIRED)
 find_package(tomlplusplus REQUIRED)
 pkg_check_modules(SLEEF REQUIRED IMPORTED_TARGET sleef)
+pkg_check_modules(ZSTD REQUIRED IMPORTED_TARGET libzstd)
 
+include(GNUInstallDirs)
 include(cmake/Cuda.cmake)
 include(cmake/Kernels.cmake)
 
@@ -53,7 +58,8 @@ configure_file(host/models/all_models.cpp.in all_models.cpp @ONLY)
 file(GLOB host_sources CONFIGURE_DEPENDS
   host/analysis/*.cpp host/config/*.cpp host/io/*.cpp host/models/*.cpp host/models/*/*.cpp host/run/*.cpp host/theory/*.cpp)
 add_library(thermolearn_host OBJECT ${host_sources} ${PROJECT_BINARY_DIR}/all_models.cpp)
-target_link_libraries(thermolearn_host PUBLIC thermolearn_job tomlplusplus::tomlplusplus hdf5::hdf5_hl hdf5::hdf5)
+target_link_libraries(thermolearn_host PUBLIC thermolearn_job cereal::cereal tomlplusplus::tomlplusplus PkgConfig::ZSTD
+  hdf5::hdf5_hl hdf5::hdf5)
 target_compile_definitions(thermolearn_host PRIVATE THERMOLEARN_VERSION="${PROJECT_VERSION}")
 
 add_library(thermolearn_job STATIC host/backend/ensemble.cpp host/backend/job.cpp host/backend/tally.cpp)
@@ -67,17 +73,31 @@ else()
   target_link_libraries(thermolearn_gpu PRIVATE thermolearn_settings)
 endif()
 
+# The same objects twice: static for programs built here, and shared for Python and for an installation.
 add_library(thermolearn STATIC)
 add_library(thermolearn::thermolearn ALIAS thermolearn)
-target_include_directories(thermolearn PUBLIC include)
-target_compile_features(thermolearn PUBLIC cxx_std_20)
-target_link_libraries(thermolearn PRIVATE thermolearn_host thermolearn_cpu thermolearn_gpu)
+add_library(thermolearn_shared SHARED)
+set_target_properties(thermolearn_shared PROPERTIES OUTPUT_NAME thermolearn EXPORT_NAME thermolearn)
+target_link_options(thermolearn_shared PRIVATE LINKER:-Bsymbolic-functions)  # calls within it stay direct
+file(GLOB public_headers CONFIGURE_DEPENDS include/thermolearn/*.hpp)
+foreach(library thermolearn thermolearn_shared)
+  target_sources(${library} PUBLIC FILE_SET HEADERS BASE_DIRS include FILES ${public_headers})
+  target_compile_features(${library} PUBLIC cxx_std_20)
+  target_link_libraries(${library} PRIVATE thermolearn_host thermolearn_cpu thermolearn_gpu)
+endforeach()
 
 file(GLOB cli_sources CONFIGURE_DEPENDS host/cli/*.cpp)
 add_executable(thermolearn_command ${cli_sources})
 set_target_properties(thermolearn_command PROPERTIES OUTPUT_NAME thermolearn)
-target_link_libraries(thermolearn_command PRIVATE thermolearn thermolearn_settings CLI11::CLI11 nlohmann_json::nlohmann_json)
+# In a wheel it shares the Python package's copy of the kernels.
+target_link_libraries(thermolearn_command PRIVATE
+  $<IF:$<BOOL:${SKBUILD}>,thermolearn_shared,thermolearn> thermolearn_settings CLI11::CLI11 nlohmann_json::nlohmann_json)
 
+include(cmake/Mpi.cmake)
+include(cmake/Install.cmake)
+if(THERMOLEARN_PYTHON)
+  add_subdirectory(python)
+endif()
 add_subdirectory(examples)
 add_subdirectory(benchmarks)
 if(THERMOLEARN_TESTS)

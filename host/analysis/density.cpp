@@ -4,8 +4,6 @@
 #include <cmath>
 #include <numeric>
 
-#include "analysis/jackknife.hpp"
-
 namespace thermolearn {
 
 Binning covering(Binning binning, std::span<const double> pilot) {
@@ -36,17 +34,21 @@ Density density_of(std::span<const std::uint64_t> cells, double width) {
   return density;
 }
 
-Density density_by_group(std::span<const std::uint64_t> cells, double width, std::uint64_t trajectories) {
-  const std::vector<double> sums(cells.begin(), cells.end());
+Density density_by_group(std::span<const std::uint64_t> cells, double width, const GroupSizes& sizes) {
+  const auto mean_count = [&](std::size_t cell) {
+    std::array<double, kGroups> counts{};
+    std::ranges::copy(cells.subspan(cell * kGroups, kGroups), counts.begin());
+    return mean_of(counts, sizes);
+  };
   const int last = static_cast<int>(cells.size() / kGroups) - 1;
-  Jackknife all = mean_of(sums, 0, trajectories);
-  for (int cell = 1; cell <= last; ++cell) all = all + mean_of(sums, cell, trajectories);
+  Jackknife all = mean_count(0);
+  for (int cell = 1; cell <= last; ++cell) all = all + mean_count(cell);
 
   Density density;
   for (int group = 0; group < kGroups; ++group)
     density.outside += cells[group] + cells[last * kGroups + group];
   for (int cell = 1; cell < last; ++cell) {
-    const Jackknife share = combine(std::divides<>(), mean_of(sums, cell, trajectories), all);
+    const Jackknife share = combine(std::divides<>(), mean_count(cell), all);
     density.values.push_back(share.whole / width);
     density.errors.push_back(share.error() / width);
   }

@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "thermolearn/physics/binning.hpp"
+#include "analysis/jackknife.hpp"
 
 namespace thermolearn {
 
@@ -23,6 +23,6 @@ struct Density {
 Density density_of(std::span<const std::uint64_t> cells, double width);
 
 /// The same from cells[cell][group], for samples that are not independent within a trajectory.
-Density density_by_group(std::span<const std::uint64_t> cells, double width, std::uint64_t trajectories);
+Density density_by_group(std::span<const std::uint64_t> cells, double width, const GroupSizes& sizes);
 
 }  // namespace thermolearn

@@ -32,8 +32,7 @@ struct LabelledHistogram {
   std::uint64_t outside = 0;  // samples that no bin holds
 };
 
-LabelledHistogram labelled_histogram(const Binning& binning, std::span<const std::uint64_t> counts,
-                                     std::uint64_t trajectories);
+LabelledHistogram labelled_histogram(const Binning& binning, std::span<const std::uint64_t> counts, const GroupSizes& sizes);
 
 struct Entropies {
   Jackknife marginal;     // S(x)

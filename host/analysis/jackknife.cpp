@@ -20,7 +20,11 @@ double Jackknife::error() const {
 Estimate Jackknife::estimate(double least_error) const {
   if (!std::isfinite(whole)) return {};
   const double standard_error = std::hypot(error(), least_error);
-  return {whole, standard_error, std::isnan(standard_error) ? Status::no_error_bar : Status::ok};
+  return {whole,
+          standard_error,
+          std::isnan(standard_error) ? Status::no_error_bar : Status::ok,
+          kNaN,
+          {without.begin(), without.begin() + groups}};
 }
 
 Jackknife operator+(const Jackknife& a, const Jackknife& b) { return combine(std::plus<>(), a, b); }
@@ -34,29 +38,31 @@ Jackknife operator*(const Jackknife& a, double factor) {
   return combine([factor](double x) { return x * factor; }, a);
 }
 
-std::uint64_t group_size(std::uint64_t trajectories, int group) {
-  return (trajectories + kGroups - 1 - group) / kGroups;
+int groups_in(const GroupSizes& sizes) {
+  return static_cast<int>(sizes.rend() - std::find_if(sizes.rbegin(), sizes.rend(), [](std::uint64_t size) { return size > 0; }));
 }
 
-Jackknife mean_of(std::span<const double> sums, int value, std::uint64_t trajectories) {
-  const auto by_group = sums.subspan(std::size_t{kGroups} * value, kGroups);
-  const double total = std::accumulate(by_group.begin(), by_group.end(), 0.0);
-  Jackknife mean{total / static_cast<double>(trajectories),
-                 {},
-                 static_cast<int>(std::min<std::uint64_t>(trajectories, kGroups))};
-  for (int group = 0; group < mean.groups; ++group) {
-    mean.without[group] =
-        (total - by_group[group]) / static_cast<double>(trajectories - group_size(trajectories, group));
-  }
+Jackknife mean_of(const std::array<double, kGroups>& sums, const GroupSizes& sizes) {
+  const double total = std::accumulate(sums.begin(), sums.end(), 0.0);
+  const std::uint64_t trajectories = std::reduce(sizes.begin(), sizes.end());
+  Jackknife mean{total / static_cast<double>(trajectories), {}, groups_in(sizes)};
+  for (int group = 0; group < kGroups; ++group)
+    mean.without[group] = (total - sums[group]) / static_cast<double>(trajectories - sizes[group]);
   return mean;
 }
 
-Estimate mean_with_spread(std::span<const double> sums, int value, std::uint64_t trajectories, double unit) {
-  const Jackknife mean = mean_of(sums, value, trajectories);
-  const double mean_square = mean_of(sums.subspan(sums.size() / 2), value, trajectories).whole;
-  const auto count = static_cast<double>(trajectories);
+Jackknife mean_of(const RecordTally& tally, int value) {
+  std::array<double, kGroups> sums{};
+  std::ranges::transform(std::span(tally.sums).subspan(std::size_t{kGroups} * value, kGroups), sums.begin(), &OrderlessSum::value);
+  return mean_of(sums, tally.group_sizes);
+}
+
+Estimate mean_with_spread(const RecordTally& tally, int value, double unit) {
+  const Jackknife mean = mean_of(tally, value);
+  const double mean_square = mean_of(tally, value + static_cast<int>(tally.sums.size() / kGroups / 2)).whole;
+  const auto count = static_cast<double>(tally.trajectories());
   Estimate estimate = (mean * unit).estimate();
-  if (trajectories > 1)
+  if (count > 1)
     estimate.spread =
         unit * std::sqrt(std::max(0.0, mean_square - mean.whole * mean.whole) * count / (count - 1));
   return estimate;

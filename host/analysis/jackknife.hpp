@@ -5,8 +5,9 @@
 #include <cstdint>
 #include <limits>
 #include <span>
+#include <vector>
 
-#include "thermolearn/physics/binning.hpp"
+#include "backend/tally.hpp"
 #include "thermolearn/result.hpp"
 
 namespace thermolearn {
@@ -20,6 +21,7 @@ struct Estimate {
   /// The standard deviation between trajectories. If NaN, the result takes the error times their number's
   /// root.
   double spread = kNaN;
+  std::vector<double> without_group{};  // the value with each group left out
 };
 
 /// A statistic of the whole ensemble, and of the ensemble without each group. Arithmetic acts on all of them,
@@ -49,15 +51,17 @@ Jackknife operator-(const Jackknife& a, const Jackknife& b);
 Jackknife operator+(const Jackknife& a, double shift);
 Jackknife operator*(const Jackknife& a, double factor);
 
-/// How many of the trajectories belong to a group.
-std::uint64_t group_size(std::uint64_t trajectories, int group);
+using GroupSizes = std::array<std::uint64_t, kGroups>;
 
-/// The mean of one value, from sums[value][group].
-Jackknife mean_of(std::span<const double> sums, int value, std::uint64_t trajectories);
+/// Up to the last one that holds a trajectory.
+int groups_in(const GroupSizes& sizes);
 
-/// The same in the user's units, with its spread. The sums of the squares make up the second half of `sums`.
-Estimate mean_with_spread(std::span<const double> sums, int value, std::uint64_t trajectories,
-                          double unit = 1);
+Jackknife mean_of(const std::array<double, kGroups>& sums, const GroupSizes& sizes);
+/// The mean of one of the physics' values.
+Jackknife mean_of(const RecordTally& tally, int value);
+
+/// The same in the user's units, with its spread, for a job that sums squares.
+Estimate mean_with_spread(const RecordTally& tally, int value, double unit = 1);
 
 /// Not resolved, and NaN, unless the denominator exceeds five of its standard errors: below that a ratio has
 /// no meaningful error bar. The numerator's `least_error` carries over.

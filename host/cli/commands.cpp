@@ -1,27 +1,29 @@
 #include "cli/commands.hpp"
 
 #include <fmt/format.h>
+#include <unistd.h>
 
-#include <algorithm>
 #include <atomic>
 #include <csignal>
 #include <iostream>
 
 #include "cli/export.hpp"
-#include "cli/progress_bar.hpp"
 #include "cli/table.hpp"
+#include "thermolearn/progress_bar.hpp"
 
 namespace thermolearn::cli {
 namespace {
 
 std::atomic<bool> interrupted = false;
 
-/// The first signal stops the run at its next heartbeat; a second one ends the process at once.
+/// A signal stops the run at its next heartbeat. A second Ctrl-C ends the process at once, but a second SIGTERM
+/// does not, since a scheduler and mpirun may both send one.
 void catch_interrupts() {
   struct sigaction action {};
   action.sa_handler = [](int /*signal*/) { interrupted = true; };
   action.sa_flags = static_cast<int>(SA_RESETHAND | SA_RESTART);
   sigaction(SIGINT, &action, nullptr);
+  action.sa_flags = SA_RESTART;
   sigaction(SIGTERM, &action, nullptr);
 }
 
@@ -32,7 +34,10 @@ void note(const Arguments& arguments, const std::string& text) {
 Options with_callbacks(const Arguments& arguments, ProgressBar* bar) {
   catch_interrupts();
   Options options = arguments.options;
-  options.on_note = [&arguments](const std::string& text) { note(arguments, text); };
+  options.on_note = [&arguments, bar](const std::string& text) {
+    if (bar != nullptr) bar->clear();
+    note(arguments, text);
+  };
   options.on_progress = [bar](const Progress& progress) {
     if (bar != nullptr) bar->show(progress);
     return !interrupted;
@@ -41,36 +46,35 @@ Options with_callbacks(const Arguments& arguments, ProgressBar* bar) {
 }
 
 Config read_config(const Arguments& arguments) {
-  const std::string& subject = arguments.subject;
-  const bool names_file = subject.find_first_of("./") != std::string::npos;
-  const bool names_model = std::ranges::count(models(), subject, &ModelSummary::name) > 0;
-  std::error_code ignored;
-  Config config = names_file || (!names_model && std::filesystem::is_regular_file(subject, ignored))
-                      ? Config::from_file(subject)
-                      : Config(subject);
+  Config config = model_or_file(arguments.subject);
   for (const std::string& setting : arguments.settings) config.parse_set(setting);
   for (const std::string& sweep : arguments.sweeps) config.parse_sweep(sweep);
-  if (arguments.output) check_output(*arguments.output, arguments.overwrite);
+  if (arguments.output) check_output(*arguments.output, arguments.overwrite || arguments.resume);
   return config;
 }
 
-/// The file comes first, in case nobody reads stdout any more. If it cannot be saved, the table is still
-/// shown.
+/// It is saved by now, in case nobody reads stdout any more.
 int deliver(const Result& result, const Arguments& arguments) {
-  const std::string table = format_table(result, {});
-  try {
-    if (arguments.output) save(result, *arguments.output, arguments.overwrite);
-  } catch (const std::runtime_error& error) {
-    std::cout << table;
-    throw RunError(error.what());
-  }
-  std::cout << table << std::flush;
+  std::cout << format_table(result, {}) << std::flush;
   note(arguments, arguments.output ? "wrote " + *arguments.output
                                    : "nothing was saved; add -o FILE.h5 to keep every record and histogram");
   return kDone;
 }
 
+Result run_with_progress(const Config& config, const Arguments& arguments) {
+  ProgressBar bar([](const std::string& text) { std::cerr << text; }, isatty(STDERR_FILENO) != 0);
+  const Options options = with_callbacks(arguments, arguments.quiet ? nullptr : &bar);
+  if (!arguments.output) return run(config, options);
+  return run(config, options, {*arguments.output, arguments.overwrite, arguments.resume, arguments.checkpoint_seconds});
+}
+
 }  // namespace
+
+int assist_command(Ranks& ranks) {
+  catch_interrupts();
+  assist(ranks, [] { return !interrupted; });
+  return kDone;
+}
 
 int run_command(const Arguments& arguments) {
   const Config config = read_config(arguments);
@@ -82,9 +86,7 @@ int run_command(const Arguments& arguments) {
         needs.device);
     return kDone;
   }
-  ProgressBar bar;
-  const Result result = run(config, with_callbacks(arguments, arguments.quiet ? nullptr : &bar));
-  bar.clear();
+  const Result result = run_with_progress(config, arguments);
   const double weight_steps = std::get<double>(result.attributes.at("weight_steps"));
   const double seconds = std::get<double>(result.attributes.at("seconds"));
   note(arguments, fmt::format("{:.3g} weight-steps in {}, {:.3g} per second", weight_steps,
@@ -100,7 +102,13 @@ int theory_command(const Arguments& arguments) {
                              needs.bytes / 1e6, format_duration(needs.seconds));
     return kDone;
   }
-  return deliver(theory(config, with_callbacks(arguments, nullptr)), arguments);
+  const Result result = theory(config, with_callbacks(arguments, nullptr));
+  try {
+    if (arguments.output) save(result, *arguments.output, arguments.overwrite);
+  } catch (const std::runtime_error& error) {
+    throw Unsaved(error.what(), result);
+  }
+  return deliver(result, arguments);
 }
 
 int show_command(const Arguments& arguments) {
@@ -119,9 +127,24 @@ int models_command(const Arguments& arguments) {
   if (!arguments.subject.empty()) {
     std::cout << describe(arguments.subject);
   } else {
-    for (const auto& [name, summary] : models()) std::cout << fmt::format("{:<22}{}\n", name, summary);
+    for (const ModelSummary& model : models())
+      std::cout << fmt::format("{:<22}{}\n", model.name, model.summary);
   }
   return kDone;
+}
+
+int plot_command(const Arguments& arguments) {
+  // Figures are the Python package's work. Its program is beside this one in a build, or else on the PATH.
+  std::string program = "thermolearn-plot";
+  std::vector<std::string> words = arguments.passed_on;
+  std::vector<char*> line{program.data()};
+  for (std::string& word : words) line.push_back(word.data());
+  line.push_back(nullptr);
+  execv(std::filesystem::read_symlink("/proc/self/exe").replace_filename(program).c_str(), line.data());
+  execvp(program.c_str(), line.data());
+  throw RunError(
+      "plot needs the Python package, and its program thermolearn-plot is not on the PATH. Run 'pip install "
+      ".' in thermolearn's source folder.");
 }
 
 int check_command(const Arguments& arguments) {

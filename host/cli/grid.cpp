@@ -18,14 +18,17 @@ Grid::Grid(const Result& result)
     axes_.push_back({name, records_, stride /= records_});
   }
   swept_.pop_back();
+  if (const Variable* done = result.find("trajectories_done")) done_ = std::get_if<std::vector<std::int64_t>>(&done->values);
   points_ = times_.size() / records_;
 }
 
 bool Grid::has_row(std::size_t row) const { return !std::isnan(times_[row]); }
 
+bool Grid::reached(std::size_t row) const { return has_row(row) && (done_ == nullptr || done_->at(row) > 0); }
+
 std::size_t Grid::last_row(std::size_t point) const {
   std::size_t record = records_ - 1;
-  while (record > 0 && !has_row(point * records_ + record)) --record;
+  while (record > 0 && !reached(point * records_ + record)) --record;
   return point * records_ + record;
 }
 

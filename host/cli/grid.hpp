@@ -32,9 +32,11 @@ class Grid {
     std::size_t size;
     std::size_t stride;
   };
+  [[nodiscard]] bool reached(std::size_t row) const;
   [[nodiscard]] const Axis* axis(const std::string& name) const;
 
   const std::vector<double>& times_;
+  const std::vector<std::int64_t>* done_ = nullptr;  // null for theory alone
   std::vector<Axis> axes_;
   std::vector<std::string> swept_;
   std::size_t points_ = 0;

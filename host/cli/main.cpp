@@ -1,9 +1,15 @@
 // Parses the command line, and turns exceptions into messages and exit statuses.
+#include <fmt/format.h>
+
 #include <CLI/CLI.hpp>
+#include <cstdlib>
 #include <iostream>
 #include <map>
+#include <span>
 
 #include "cli/commands.hpp"
+#include "cli/table.hpp"
+#include "mpi/mpi_ranks.hpp"
 
 namespace thermolearn::cli {
 namespace {
@@ -39,6 +45,14 @@ void add_run_options(CLI::App& command, Arguments& arguments) {
   add_machine_options(command, arguments.options);
 }
 
+void add_checkpoint_options(CLI::App& command, Arguments& arguments) {
+  command.add_flag("--resume", arguments.resume, "Continue the run stored in the output, or add trajectories to it")
+      ->needs("--output");
+  command.add_option("--checkpoint-seconds", arguments.checkpoint_seconds, "Time between checkpoints; automatic by default")
+      ->type_name("S")
+      ->needs("--output");
+}
+
 void add_show_options(CLI::App& command, Arguments& arguments) {
   command.add_option("FILE.h5", arguments.subject, "A result file")->required()->type_name("");
   auto* csv = command.add_flag("--csv", arguments.csv, "A row for each point and record");
@@ -51,20 +65,25 @@ void add_show_options(CLI::App& command, Arguments& arguments) {
       ->excludes(json);
 }
 
-int dispatch(int argc, char** argv) {
+int dispatch(int argc, char** argv, Ranks* ranks) {
   CLI::App app("Ensemble simulations of the stochastic thermodynamics of learning.", "thermolearn");
   app.set_version_flag("--version", "thermolearn " + version());
   app.require_subcommand(0, 1);
   Arguments arguments;
+  arguments.options.ranks = ranks;
   std::map<const CLI::App*, int (*)(const Arguments&)> actions;
   const auto add = [&](const char* name, const char* help, int (*action)(const Arguments&)) -> CLI::App& {
     CLI::App* command = app.add_subcommand(name, help);
     actions[command] = action;
     return *command;
   };
-  add_run_options(add("run", "Simulate, and print each estimate beside its theory", run_command), arguments);
+  CLI::App& run = add("run", "Simulate, and print each estimate beside its theory", run_command);
+  add_run_options(run, arguments);
+  add_checkpoint_options(run, arguments);
   add_run_options(add("theory", "The theory alone, without simulating", theory_command), arguments);
   add_show_options(add("show", "Print a result file", show_command), arguments);
+  CLI::App& plot = add("plot", "Draw a result file", plot_command);
+  plot.prefix_command()->set_help_flag();
   add("models", "List the models, or print one's config", models_command)
       .add_option("MODEL", arguments.subject)
       ->type_name("");
@@ -81,6 +100,7 @@ int dispatch(int argc, char** argv) {
     std::cerr << app.help();
     return kBadInput;
   }
+  if (plot.parsed()) arguments.passed_on.assign(argv + 2, argv + argc);
   const int status = actions.at(app.get_subcommands().front())(arguments);
   if (!std::cout.flush()) throw RunError("cannot write to standard output.");
   return status;
@@ -91,20 +111,42 @@ int report(const char* message, int status) {
   return status;
 }
 
+template <class Action>
+int reporting_errors(Action action) try {
+  return action();
+} catch (const InputError& error) {
+  return report(error.what(), kBadInput);
+} catch (const Interrupted& error) {
+  return report(error.what(), kInterrupted);
+} catch (const Unsaved& error) {
+  std::cout << format_table(*error.result, {}) << std::flush;
+  return report(error.what(), kFailed);
+} catch (const std::bad_alloc&) {
+  return report("out of memory. Use --dry-run to see what the run needs.", kFailed);
+} catch (const std::exception& error) {
+  return report(error.what(), kFailed);
+}
+
+/// Starting MPI takes a fifth of a second, so it happens only under mpirun.
+bool shares_a_run(std::span<char*> words) {
+  const char* ranks = std::getenv("OMPI_COMM_WORLD_SIZE");
+  return ranks != nullptr && std::string_view(ranks) != "1" && words.size() > 1 && std::string_view(words[1]) == "run";
+}
+
+int start(int argc, char** argv) {
+  const std::span words(argv, argc);
+  if (!shares_a_run(words)) return dispatch(argc, argv, nullptr);
+  const std::unique_ptr<Ranks> ranks = join_mpi_ranks(fmt::format("{}", fmt::join(words.subspan(1), "\n")));
+  if (ranks->index() > 0) return assist_command(*ranks);
+  const int status = reporting_errors([&] { return dispatch(argc, argv, ranks.get()); });
+  dismiss(*ranks);
+  return status;
+}
+
 }  // namespace
 }  // namespace thermolearn::cli
 
 int main(int argc, char** argv) {
-  using namespace thermolearn;
-  try {
-    return cli::dispatch(argc, argv);
-  } catch (const InputError& error) {
-    return cli::report(error.what(), cli::kBadInput);
-  } catch (const Interrupted&) {
-    return cli::report("interrupted; nothing was saved.", cli::kInterrupted);
-  } catch (const std::bad_alloc&) {
-    return cli::report("out of memory. Use --dry-run to see what the run needs.", cli::kFailed);
-  } catch (const std::exception& error) {
-    return cli::report(error.what(), cli::kFailed);
-  }
+  using namespace thermolearn::cli;
+  return reporting_errors([=] { return start(argc, argv); });
 }

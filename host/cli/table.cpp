@@ -64,6 +64,7 @@ Row cells(const Result& result, const std::string& name, std::size_t row) {
   switch (result.status(name, row)) {
     case Status::ok: return with_error;
     case Status::doubtful: return {"(doubtful) " + with_error[0], with_error[1], distance};
+    case Status::step_biased: return {"(step bias) " + with_error[0], with_error[1], distance};
     case Status::no_error_bar: return {"(no error bar) " + number, with_error[1], ""};
     case Status::diverges:
       return {std::isnan(value) ? "diverges" : "(diverges) " + with_error[0], with_error[1], ""};
@@ -75,25 +76,53 @@ Row cells(const Result& result, const std::string& name, std::size_t row) {
 
 void append(Row& row, const Row& more) { row.insert(row.end(), more.begin(), more.end()); }
 
+bool has_step_bias(const Result& result, const std::string& name) { return result.find(name + "_step_bias") != nullptr; }
+
+std::string step_bias_cell(const Result& result, const std::string& name, std::size_t row) {
+  if (!has_step_bias(result, name)) return "";
+  const double bias = result.numbers(name + "_step_bias").at(row);
+  const double error = result.numbers(name + "_step_bias_stderr").at(row);
+  if (std::isnan(bias)) return "";
+  return std::isnan(error) ? fmt::format("{:.2g}", bias) : fmt::format("{} ± {}", rounded_like(bias, error), rounded_like(error, error));
+}
+
+/// For a run that was interrupted.
+std::string caveat(const Result& result) {
+  const auto complete = result.attributes.find("complete");
+  if (complete == result.attributes.end() || complete->second != Attribute(std::int64_t{0})) return "";
+  return "This run is not complete: trajectories_done says what each record holds. Continue it with --resume.\n";
+}
+
 std::string point_table(const Result& result, const Grid& grid, const std::vector<std::string>& names) {
   const std::size_t row = grid.last_row(0);
   std::vector<Row> rows{{fmt::format("at time {:.10g}", result.numbers("time_reached")[row])}};
   append(rows.back(),
          headings(result, names.front(), result.find(names.front()) != nullptr ? "value ± error" : "theory"));
-  for (const std::string& name : names) append(rows.emplace_back(Row{name}), cells(result, name, row));
+  const bool biases = std::ranges::any_of(names, [&](const std::string& name) { return has_step_bias(result, name); });
+  if (biases) rows.back().emplace_back("step bias");
+  for (const std::string& name : names) {
+    append(rows.emplace_back(Row{name}), cells(result, name, row));
+    if (biases) rows.back().push_back(step_bias_cell(result, name, row));
+  }
   return aligned(rows, 1);
 }
 
 std::string sweep_table(const Result& result, const Grid& grid, const std::vector<std::string>& names) {
   std::vector<Row> rows{grid.swept()};
   rows.back().emplace_back("time");
-  for (const std::string& name : names) append(rows.back(), headings(result, name, name));
+  for (const std::string& name : names) {
+    append(rows.back(), headings(result, name, name));
+    if (has_step_bias(result, name)) rows.back().emplace_back("step bias");
+  }
   for (std::size_t point = 0; point < grid.points(); ++point) {
     const std::size_t row = grid.last_row(point);
     Row& line = rows.emplace_back();
     for (const std::string& key : grid.swept()) line.push_back(grid.text(result.at(key), row));
     line.push_back(fmt::format("{:.10g}", result.numbers("time_reached")[row]));
-    for (const std::string& name : names) append(line, cells(result, name, row));
+    for (const std::string& name : names) {
+      append(line, cells(result, name, row));
+      if (has_step_bias(result, name)) line.push_back(step_bias_cell(result, name, row));
+    }
   }
   return aligned(rows, grid.swept().size() + 1);
 }
@@ -112,7 +141,7 @@ std::string format_table(const Result& result, const std::vector<std::string>& w
                                  fmt::join(all, ", ")));
   }
   if (names.empty()) return "";
-  if (grid.points() == 1) return point_table(result, grid, names);
+  if (grid.points() == 1) return point_table(result, grid, names) + caveat(result);
 
   constexpr std::ptrdiff_t kObservablesAcross = 3;
   std::string text;
@@ -121,7 +150,7 @@ std::string format_table(const Result& result, const std::vector<std::string>& w
     text += (text.empty() ? "" : "\n") + sweep_table(result, grid, {first, end});
     first = end;
   }
-  return text;
+  return text + caveat(result);
 }
 
 }  // namespace thermolearn::cli

@@ -38,7 +38,7 @@ double duration_of(const Settings& settings, double ramp_end) {
 
 Timeline::Timeline(const Settings& settings, double ramp_end, const StepRule& rule)
     : duration_(duration_of(settings, ramp_end)),
-      requested_dt_(rule.physical ? rule.dt
+      requested_dt_(rule.kind == StepRule::Kind::fixed ? rule.dt
                     : std::holds_alternative<double>(settings.value("dt"))
                         ? settings.number("dt")
                         : round_number_below(std::min(duration_ / kFewestAutomaticSteps, rule.dt))),
@@ -53,7 +53,7 @@ Timeline::Timeline(const Settings& settings, double ramp_end, const StepRule& ru
                     "Shorten the run or raise dt.");
   }
   const double nearest = std::max(1.0, std::round(exact_steps));
-  const bool fits = rule.physical || std::abs(exact_steps - nearest) <= kRounding * nearest;
+  const bool fits = rule.kind == StepRule::Kind::fixed || std::abs(exact_steps - nearest) <= kRounding * nearest;
   const double steps = fits ? nearest : std::max(1.0, std::ceil(exact_steps));
   steps_ = static_cast<std::uint64_t>(steps);
   dt_ = fits ? requested_dt_ : duration_ / steps;
@@ -65,6 +65,12 @@ Timeline::Timeline(const Settings& settings, double ramp_end, const StepRule& ru
   }
 }
 
+Timeline Timeline::halved(int times) const {
+  Timeline finer = *this;
+  finer.halvings_ += times;
+  return finer;
+}
+
 double Timeline::time_requested(std::size_t record) const {
   if (listed_times_ != nullptr) return (*listed_times_)[record];
   if (record + 1 == records_) return duration_;
@@ -72,11 +78,11 @@ double Timeline::time_requested(std::size_t record) const {
 }
 
 std::uint64_t Timeline::step(std::size_t record) const {
-  return std::min<std::uint64_t>(steps_, std::llround(time_requested(record) / dt_));
+  return std::min<std::uint64_t>(steps_, std::llround(time_requested(record) / dt_)) << halvings_;
 }
 
 double Timeline::time_reached(std::size_t record) const {
-  const double reached = static_cast<double>(step(record)) * dt_;
+  const double reached = static_cast<double>(step(record)) * dt();
   const double requested = time_requested(record);
   return std::abs(reached - requested) <= kRounding * requested ? requested : reached;
 }

@@ -1,6 +1,7 @@
 // The clock of a run. Time is a whole number of steps, never a running sum.
 #pragma once
 
+#include <cmath>
 #include <cstdint>
 #include <vector>
 
@@ -10,9 +11,13 @@ namespace thermolearn {
 
 /// A model's choice of time step.
 struct StepRule {
+  enum class Kind {
+    numerical,  // approximates continuous time, and so has a bias
+    modelled,   // the user's to choose, but the theory is that of the discrete update
+    fixed,      // by other keys: never rounded or shortened, so the run ends on the nearest step
+  };
   double dt;
-  bool physical =
-      false;  // part of the model: never rounded or shortened, so the run ends on the nearest step
+  Kind kind = Kind::numerical;
 };
 
 class Timeline {
@@ -24,7 +29,9 @@ class Timeline {
   /// What the user or the model asked for.
   [[nodiscard]] double requested_dt() const { return requested_dt_; }
   /// The same, shortened if the run would not end on its duration.
-  [[nodiscard]] double dt() const { return dt_; }
+  [[nodiscard]] double dt() const { return std::ldexp(dt_, -halvings_); }
+  /// The same records at the same times, with the step halved so many more times.
+  [[nodiscard]] Timeline halved(int times) const;
 
   [[nodiscard]] std::size_t records() const { return records_; }
   [[nodiscard]] double time_requested(std::size_t record) const;
@@ -43,6 +50,7 @@ class Timeline {
   double requested_dt_;
   double dt_ = 0;
   std::uint64_t steps_ = 0;
+  int halvings_ = 0;
   const std::vector<double>* listed_times_;  // in the sweep; null for evenly spaced records
   std::size_t records_;
 };

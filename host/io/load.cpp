@@ -2,9 +2,11 @@
 #include <fmt/format.h>
 #include <hdf5_hl.h>
 
+#include <utility>
+
 #include "io/hdf5.hpp"
+#include "io/result_file.hpp"
 #include "thermolearn/errors.hpp"
-#include "thermolearn/result.hpp"
 
 namespace thermolearn {
 namespace {
@@ -117,19 +119,16 @@ void require_known_format(const Attributes& attributes, const std::filesystem::p
   }
 }
 
-Result read_file(const std::filesystem::path& path) {
-  const auto library = hdf5::acquire();
-  const Handle file(H5Fopen(path.c_str(), H5F_ACC_RDONLY, hdf5::without_locking()));
+Result read_result(hid_t file, const std::filesystem::path& path) {
   Result result{{}, read_attributes(file)};
   require_known_format(result.attributes, path);
   H5G_info_t root;
   checked(H5Gget_info(file, &root));
   for (hsize_t index = 0; index < root.nlinks; ++index) {
-    result.variables.push_back(read_variable(file, read_name([&](char* buffer, std::size_t size) {
-                                               return H5Lget_name_by_idx(file, ".", H5_INDEX_CRT_ORDER,
-                                                                         H5_ITER_INC, index, buffer, size,
-                                                                         H5P_DEFAULT);
-                                             })));
+    const std::string name = read_name([&](char* buffer, std::size_t size) {
+      return H5Lget_name_by_idx(file, ".", H5_INDEX_CRT_ORDER, H5_ITER_INC, index, buffer, size, H5P_DEFAULT);
+    });
+    if (name != kCheckpointGroup) result.variables.push_back(read_variable(file, name));
   }
   for (const Variable& variable : result.variables) {
     std::size_t size = 1;
@@ -140,19 +139,47 @@ Result read_file(const std::filesystem::path& path) {
   return result;
 }
 
-}  // namespace
+std::vector<Bytes> read_checkpoint(hid_t file, const std::filesystem::path& /*path*/) {
+  if (checked(H5Lexists(file, kCheckpointGroup, H5P_DEFAULT)) == 0) return {};
+  const Handle group(H5Gopen2(file, kCheckpointGroup, H5P_DEFAULT));
+  const Handle ends(H5Dopen2(group, "ends", H5P_DEFAULT));
+  const Handle bytes(H5Dopen2(group, "bytes", H5P_DEFAULT));
+  const Handle space(H5Dget_space(bytes));
+  const auto read_ends = [&](hid_t type, void* buffer) { return H5Dread(ends, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, buffer); };
+  std::vector<Bytes> parts;
+  hsize_t start = 0;
+  for (const hsize_t end : read_as<std::int64_t>(Handle(H5Dget_space(ends)), read_ends)) {
+    if (end < start || std::cmp_greater(end, H5Sget_simple_extent_npoints(space)) || H5Sget_simple_extent_ndims(space) != 1)
+      throw hdf5::Failure("its checkpoint is damaged");
+    const hsize_t size = end - start;
+    Bytes& part = parts.emplace_back(size);
+    if (size == 0) continue;
+    checked(H5Sselect_hyperslab(space, H5S_SELECT_SET, &start, nullptr, &size, nullptr));
+    checked(H5Dread(bytes, H5T_NATIVE_UINT8, Handle(H5Screate_simple(1, &size, nullptr)), space, H5P_DEFAULT, part.data()));
+    start = end;
+  }
+  return parts;
+}
 
-Result load(const std::filesystem::path& path) {
+template <class Read>
+auto read_file(const std::filesystem::path& path, Read read) {
   std::error_code error;
   if (!std::filesystem::is_regular_file(path, error)) {
     throw InputError(fmt::format("cannot read '{}': {}.", path.string(),
                                  error ? error.message() : "it is not a regular file"));
   }
   try {
-    return read_file(path);
+    const auto library = hdf5::acquire();
+    return read(Handle(H5Fopen(path.c_str(), H5F_ACC_RDONLY, hdf5::without_locking())), path);
   } catch (const hdf5::Failure& failure) {
     throw InputError(fmt::format("'{}' is not a readable result file: {}.", path.string(), failure.what()));
   }
 }
+
+}  // namespace
+
+Result load(const std::filesystem::path& path) { return read_file(path, read_result); }
+
+std::vector<Bytes> load_checkpoint(const std::filesystem::path& path) { return read_file(path, read_checkpoint); }
 
 }  // namespace thermolearn

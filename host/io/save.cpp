@@ -5,9 +5,8 @@
 #include <map>
 
 #include "io/hdf5.hpp"
-#include "io/pending_file.hpp"
+#include "io/result_file.hpp"
 #include "thermolearn/errors.hpp"
-#include "thermolearn/result.hpp"
 
 namespace thermolearn {
 namespace {
@@ -20,6 +19,12 @@ Handle creation_list(hid_t kind) {
   Handle list(H5Pcreate(kind));
   checked(H5Pset_attr_creation_order(list, H5P_CRT_ORDER_TRACKED | H5P_CRT_ORDER_INDEXED));
   checked(H5Pset_obj_track_times(list, false));
+  return list;
+}
+
+Handle ordered_list(hid_t kind) {
+  Handle list = creation_list(kind);
+  checked(H5Pset_link_creation_order(list, H5P_CRT_ORDER_TRACKED | H5P_CRT_ORDER_INDEXED));
   return list;
 }
 
@@ -89,26 +94,35 @@ void write_variables(hid_t file, const Result& result) {
   }
 }
 
-void write_file(const Result& result, const std::filesystem::path& path) {
-  const auto library = hdf5::acquire();
-  const Handle creation = creation_list(H5P_FILE_CREATE);
-  checked(H5Pset_link_creation_order(creation, H5P_CRT_ORDER_TRACKED | H5P_CRT_ORDER_INDEXED));
-  const Handle file(H5Fcreate(path.c_str(), H5F_ACC_TRUNC, creation, hdf5::without_locking()));
-  write_attributes(file, result.attributes);
-  write_variables(file, result);
-  checked(H5Fflush(file, H5F_SCOPE_GLOBAL));
+/// The parts follow each other in `bytes`, and `ends` says where each ends. As dimension scales, the two are
+/// valid netCDF too.
+void write_checkpoint(hid_t file, std::span<const Bytes> parts) {
+  const Handle group(H5Gcreate2(file, kCheckpointGroup, H5P_DEFAULT, ordered_list(H5P_GROUP_CREATE), H5P_DEFAULT));
+  std::vector<std::int64_t> ends;
+  for (const Bytes& part : parts) ends.push_back((ends.empty() ? 0 : ends.back()) + std::ssize(part));
+  checked(H5DSset_scale(write_dataset(group, "ends", {ends.size()}, ends), "ends"));
+
+  const Handle space = space_of({static_cast<hsize_t>(ends.back())});
+  const Handle bytes(H5Dcreate2(group, "bytes", H5T_NATIVE_UINT8, space, H5P_DEFAULT, creation_list(H5P_DATASET_CREATE), H5P_DEFAULT));
+  checked(H5DSset_scale(bytes, "bytes"));
+  for (hsize_t start = 0; const Bytes& part : parts) {
+    const hsize_t size = part.size();
+    if (size == 0) continue;
+    checked(H5Sselect_hyperslab(space, H5S_SELECT_SET, &start, nullptr, &size, nullptr));
+    checked(H5Dwrite(bytes, H5T_NATIVE_UINT8, space_of({size}), space, H5P_DEFAULT, part.data()));
+    start += size;
+  }
 }
 
 }  // namespace
 
-void save(const Result& result, const std::filesystem::path& path, bool overwrite) {
-  PendingFile pending(path, overwrite);
-  try {
-    write_file(result, pending.path());
-  } catch (const hdf5::Failure& failure) {
-    throw RunError(fmt::format("cannot write '{}': {}.", path.string(), failure.what()));
-  }
-  pending.publish();
+void write_result_file(const std::filesystem::path& path, const Result& result, std::span<const Bytes> checkpoint) {
+  const auto library = hdf5::acquire();
+  const Handle file(H5Fcreate(path.c_str(), H5F_ACC_TRUNC, ordered_list(H5P_FILE_CREATE), hdf5::without_locking()));
+  write_attributes(file, result.attributes);
+  write_variables(file, result);
+  if (!checkpoint.empty()) write_checkpoint(file, checkpoint);
+  checked(H5Fflush(file, H5F_SCOPE_GLOBAL));
 }
 
 }  // namespace thermolearn

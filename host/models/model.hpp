@@ -2,11 +2,12 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "analysis/jackknife.hpp"
-#include "backend/tally.hpp"
+#include "backend/backend.hpp"
 #include "config/sweep.hpp"
 #include "config/timeline.hpp"
 
@@ -23,6 +24,7 @@ struct Observable {
   std::string name;
   std::string long_name;
   std::string units;
+  std::string symbol;  // LaTeX, for figures
   Role role = Role::ordinary;
 };
 
@@ -31,11 +33,20 @@ struct Sample {
   std::string name;
   std::string long_name;
   std::string units;
+  std::string symbol;
   int value = 0;  // its place among the values that the physics reports
   bool histogram = false;
   int label = Binning::kNoLabel;  // the value that splits its histogram
   bool pooled = false;            // has only a histogram, whose range the experiment gives
   int void_if = -1;  // the place of a kept sample that makes this one meaningless when it is not 0
+};
+
+/// An observable that is the mean of one of the physics' values, up to a constant. It gets a step bias.
+struct Mean {
+  std::string observable;
+  int value = 0;
+  double sign = 1;
+  bool of_events = false;  // the value is 0 or 1
 };
 
 /// A system on its timeline, with its theory solved. Numbers are in the user's units.
@@ -51,10 +62,16 @@ class Experiment {
   /// One bin that spans a pooled sample.
   [[nodiscard]] virtual Binning pooled_range(int /*value*/, std::size_t /*record*/) const { return {}; }
 
-  /// The kernels' data, and the histograms that the estimates need. Stored histograms are appended to those.
-  /// The plan ends with the timeline's records; any before them serve the estimates only.
-  [[nodiscard]] virtual PointPlan plan() const = 0;
-  /// For each of the timeline's records, one estimate for each of the model's observables.
+  /// A Physics::Parameters. `steps` is the experiment's timeline, perhaps with its step halved.
+  [[nodiscard]] virtual std::vector<double> parameters(const Timeline& steps) const = 0;
+  /// The kernels' data for a record, or for the start, and the histograms that the estimates need. Stored
+  /// histograms are appended to those.
+  [[nodiscard]] virtual RecordPlan record_plan(const Timeline& steps, std::optional<std::size_t> record) const = 0;
+  /// It ends with the timeline's records, and begins with the start.
+  [[nodiscard]] PointPlan plan(const Timeline& steps) const;
+
+  /// For each of the timeline's records, one estimate for each of the model's observables. In an unfinished
+  /// run, later records hold fewer trajectories, or none.
   [[nodiscard]] virtual std::vector<std::vector<Estimate>> estimates(const PointPlan& plan,
                                                                      const PointTally& tally) const = 0;
 };
@@ -67,6 +84,8 @@ class System {
   [[nodiscard]] virtual double ramp_end() const = 0;
   /// Unless it is physical, a step whose bias is below the standard error of the default ensemble.
   [[nodiscard]] virtual StepRule step_rule() const = 0;
+  /// The power of a numerical step that the bias of a mean follows.
+  [[nodiscard]] virtual int weak_order() const { return 1; }
   [[nodiscard]] virtual Precision precision(Precision requested) const { return requested; }
   [[nodiscard]] virtual Workload workload() const { return {}; }
   /// Something the user should know before the run, or nothing.
@@ -81,7 +100,9 @@ class System {
   /// An upper bound on the numbers in a record's data and histograms.
   [[nodiscard]] virtual std::size_t numbers_per_record(const Timeline& timeline) const = 0;
 
-  [[nodiscard]] virtual std::unique_ptr<Experiment> prepare(const Timeline& timeline) const = 0;
+  /// Solves the theory. Whatever may take long calls `heartbeat(0)`, so that it can be interrupted.
+  [[nodiscard]] virtual std::unique_ptr<Experiment> prepare(const Timeline& timeline,
+                                                            const Heartbeat& heartbeat) const = 0;
 };
 
 struct Model {
@@ -90,6 +111,7 @@ struct Model {
   std::vector<Parameter> parameters;  // beyond the common ones
   std::vector<Observable> observables;
   std::vector<Sample> samples;  // pooled ones first
+  std::vector<Mean> means;
   /// Throws InputError for settings that make no sense together.
   std::unique_ptr<System> (*system)(const Settings& settings);
   /// TOML for short runs that between them reach every kernel, for `thermolearn check`.

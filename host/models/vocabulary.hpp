@@ -16,6 +16,7 @@ Parameter shared_key(std::string_view name, std::optional<Value> default_value =
 inline constexpr double kSmallestCost = 1e-12;
 
 RuleName rule_of(const Settings& settings);
+bool takes_heun_steps(const Settings& settings);
 int degree_of(RuleName rule);
 
 /// P, from `examples` or from `alpha` times `size`, rounded.

@@ -4,6 +4,7 @@
 #include <tbb/info.h>
 
 #include <algorithm>
+#include <thread>
 
 #include "config/limits.hpp"
 #include "config/text.hpp"
@@ -11,12 +12,16 @@
 namespace thermolearn {
 namespace {
 
+Seat seat_of(const Options& options) { return options.ranks == nullptr ? Seat{} : options.ranks->seat(); }
+
 int thread_count(const Options& options) {
   if (options.threads < 0 || options.threads > kMaxThreads) {
     refuse("",
            fmt::format("threads must be from 1 to {}, or 0 for all, not {}.", kMaxThreads, options.threads));
   }
-  return options.threads > 0 ? options.threads : tbb::info::default_concurrency();
+  // Ranks that are bound to a whole socket would otherwise each take all of its cores.
+  const int share = std::max(1, static_cast<int>(std::thread::hardware_concurrency()) / seat_of(options).count);
+  return options.threads > 0 ? options.threads : std::min(share, tbb::info::default_concurrency());
 }
 
 Target choose_simd(const std::string& name) {
@@ -55,7 +60,7 @@ BackendChoice choose_backend(const Options& options) {
                            suggestion(options.backend, {"auto", "cpu", "cuda"})));
   }
   const Target simd = choose_simd(options.simd);
-  BackendChoice choice = cuda_required || automatic ? probe_cuda() : BackendChoice{};
+  BackendChoice choice = cuda_required || automatic ? probe_cuda(seat_of(options)) : BackendChoice{};
   if (!choice.backend && cuda_required)
     refuse("",
            fmt::format("backend 'cuda' cannot be used: {}. Use backend 'cpu' or 'auto'.", choice.why_not));
@@ -63,11 +68,15 @@ BackendChoice choose_backend(const Options& options) {
   return choice;
 }
 
+std::string describe_devices(const Backend& backend, const Options& options) {
+  return backend.device() + (options.ranks == nullptr ? "" : fmt::format(", on each of {} ranks", options.ranks->count()));
+}
+
 Admission admit(const Plan& plan, const std::vector<Wave>& waves, const Options& options) {
   auto [backend, why_not] = choose_backend(options);
   const double bytes = require_memory(plan, waves, backend.get());
   if (options.on_note) {
-    options.on_note(fmt::format("backend {} ({}){}{}", backend->name(), backend->device(),
+    options.on_note(fmt::format("backend {} ({}){}{}", backend->name(), describe_devices(*backend, options),
                                 why_not.empty() ? "" : ", because ", why_not));
     for (const std::string& note : plan.notes()) options.on_note(note);
   }

@@ -36,6 +36,9 @@ std::vector<std::string> usable_simd_names();
 /// With `auto`, `why_not` says why it is not the GPU. Call it from within Threads::execute.
 BackendChoice choose_backend(const Options& options);
 
+/// For a result's `device`.
+std::string describe_devices(const Backend& backend, const Options& options);
+
 struct Admission {
   std::unique_ptr<Backend> backend;
   double bytes;  // of host memory, at the peak

@@ -32,12 +32,21 @@ Point::Point(const Model& model, const Settings& point_settings)
       trajectories(settings.count("trajectories")),
       keep(settings.count("keep")),
       bins(static_cast<int>(settings.count("bins"))),
-      histograms_at_all_records(settings.word("histograms") == "all") {}
+      histograms_at_all_records(settings.word("histograms") == "all"),
+      estimates_step_bias(settings.flag("step_bias") && system->step_rule().kind == StepRule::Kind::numerical),
+      chooses_step(!std::holds_alternative<double>(settings.value("dt"))) {
+  if (settings.word("integrator") != "euler" && system->step_rule().kind != StepRule::Kind::numerical) {
+    settings.refuse("integrator", "here the discrete update is the model itself, so there is nothing to integrate more finely",
+                    "Leave integrator at \"euler\".");
+  }
+}
 
 Plan::Plan(const Config& config, Task task)
     : model_(find_model(config.model(), config.model_origin())),
       sweep_(config, parameters_of(model_)),
       task_(task) {
+  const bool has_limit = std::ranges::any_of(
+      sweep_.axes(), [](const Sweep::Key* key) { return key->parameter.limit != Limit::none; });
   points_.reserve(sweep_.points());
   for (std::size_t index = 0; index < sweep_.points(); ++index) {
     const Point& point = points_.emplace_back(model_, sweep_.point(index));
@@ -52,7 +61,9 @@ Plan::Plan(const Config& config, Task task)
     }
     extents_.keep = std::max(extents_.keep, point.keep);
     extents_.bins = std::max<std::size_t>(extents_.bins, point.bins);
+    extents_.step_bias |= point.estimates_step_bias;
     extents_.histograms_at_all_records |= point.histograms_at_all_records;
+    if (has_limit) extents_.groups = std::clamp<std::size_t>(point.trajectories, extents_.groups, kGroups);
   }
 }
 
@@ -64,13 +75,20 @@ Job Plan::job_for(const std::vector<std::size_t>& batch) const {
           first.trajectories,
           std::vector<PointPlan>(batch.size()),
           first.system->workload(),
-          model_.reports_spreads};
+          model_.reports_spreads,
+ batch.front()};
 }
 
 double Plan::weight_steps() const {
   double sum = 0;
   for (const Point& point : points_) sum += point.weight_steps();
   return task_ == Task::simulate ? sum : 0;
+}
+
+double Plan::weight_steps(const std::vector<std::size_t>& batch) const {
+  double sum = 0;
+  for (const std::size_t point : batch) sum += points_[point].weight_steps();
+  return sum;
 }
 
 std::string Plan::to_toml() const { return fmt::format("model = \"{}\"\n{}", model_.name, sweep_.to_toml()); }

@@ -26,6 +26,8 @@ struct Point {
   std::size_t keep;
   int bins;
   bool histograms_at_all_records;
+  bool estimates_step_bias;
+  bool chooses_step;  // may halve it before the run
 
   [[nodiscard]] double weight_steps() const {
     return static_cast<double>(trajectories) * static_cast<double>(timeline.last_step()) *
@@ -45,6 +47,8 @@ struct Extents {
   std::size_t keep = 0;
   std::size_t bins = 0;
   bool histograms_at_all_records = false;
+  bool step_bias = false;
+  std::size_t groups = 0;  // of the jackknife, if its values are stored
 };
 
 class Plan {
@@ -58,7 +62,9 @@ class Plan {
   [[nodiscard]] Task task() const { return task_; }
   [[nodiscard]] const std::vector<Point>& points() const { return points_; }
   [[nodiscard]] const Extents& extents() const { return extents_; }
+  /// Before any step is halved.
   [[nodiscard]] double weight_steps() const;
+  [[nodiscard]] double weight_steps(const std::vector<std::size_t>& batch) const;
 
   /// The job for points that can share one, with empty plans for them.
   [[nodiscard]] Job job_for(const std::vector<std::size_t>& batch) const;

@@ -4,6 +4,7 @@
 #include <chrono>
 #include <mutex>
 
+#include "backend/backend.hpp"
 #include "thermolearn/thermolearn.hpp"
 
 namespace thermolearn {
@@ -11,26 +12,32 @@ namespace thermolearn {
 /// Collects heartbeats from all threads and passes them on to Options::on_progress, at its promised pace.
 class ProgressMeter {
  public:
-  ProgressMeter(const Options& options, double weight_steps)
-      : options_(options), weight_steps_(weight_steps) {}
+  explicit ProgressMeter(const Options& options) : options_(options) {}
 
-  /// Throws Interrupted, in every thread, once the caller has asked to stop.
-  void add(double weight_steps) {
-    if (!options_.on_progress) return;
+  /// Only while no work is going on.
+  void expect(double weight_steps_left) { weight_steps_ = done_ + weight_steps_left; }
+
+  /// Returns false, in every thread, once the caller has asked to stop.
+  bool add(double weight_steps) {
+    if (!options_.on_progress) return true;
     done_ += weight_steps;
     if (const std::unique_lock lock(reporting_, std::try_to_lock);
         lock && !stopped_ && Clock::now() >= next_report_) {
       next_report_ = Clock::now() + std::chrono::milliseconds(100);
       stopped_ = !options_.on_progress({done_, weight_steps_});
     }
-    if (stopped_) throw Interrupted();
+    return !stopped_;
+  }
+
+  [[nodiscard]] Heartbeat heartbeat() {
+    return [this](double weight_steps) { if (!add(weight_steps)) throw Interrupted(); };
   }
 
  private:
   using Clock = std::chrono::steady_clock;
 
   const Options& options_;
-  double weight_steps_;
+  double weight_steps_ = 0;
   std::atomic<double> done_ = 0;
   std::atomic<bool> stopped_ = false;
   std::mutex reporting_;

@@ -7,6 +7,7 @@
 #include <numeric>
 
 #include "analysis/density.hpp"
+#include "analysis/step_bias.hpp"
 #include "config/text.hpp"
 #include "thermolearn/thermolearn.hpp"
 
@@ -46,7 +47,17 @@ ResultBuilder::ResultBuilder(const Plan& plan) : plan_(plan) {
   declare_axes();
   declare_times();
   declare_observables();
+  if (plan.extents().step_bias) declare_step_bias();
   if (plan.task() == Task::simulate) declare_samples();
+}
+
+void ResultBuilder::start_from(const Result& earlier) {
+  for (Variable& variable : result_.variables) {
+    // Only jackknife groups can grow, with the trajectories, and then every point is analysed again.
+    const Variable* old = earlier.find(variable.name);
+    if (old != nullptr && old->size() == variable.size() && old->values.index() == variable.values.index())
+      variable.values = old->values;
+  }
 }
 
 void ResultBuilder::add_coordinate(const std::string& name, Variable::Values values,
@@ -54,6 +65,14 @@ void ResultBuilder::add_coordinate(const std::string& name, Variable::Values val
   if (!positions_.emplace(name, result_.variables.size()).second) return;
   result_.variables.push_back(
       {name, {name}, std::move(values), {{"long_name", long_name}, {"units", units}}});
+}
+
+Attributes& ResultBuilder::attributes_of(const std::string& name) {
+  return result_.variables[positions_.at(name)].attributes;
+}
+
+void ResultBuilder::set_symbol(const std::string& name, const std::string& symbol) {
+  if (!symbol.empty() && positions_.contains(name)) attributes_of(name)["symbol"] = symbol;
 }
 
 template <class T>
@@ -79,6 +98,9 @@ void ResultBuilder::declare_axes() {
     const Parameter& parameter = key->parameter;
     add_coordinate(parameter.name, coordinate_of(*key), parameter.help.substr(0, parameter.help.find(';')),
                    parameter.units);
+    set_symbol(parameter.name, parameter.symbol);
+    if (parameter.limit != Limit::none)
+      attributes_of(parameter.name)["limit"] = parameter.limit == Limit::infinity ? "infinity" : "zero_step";
     swept_.push_back(parameter.name);
   }
 }
@@ -95,21 +117,28 @@ void ResultBuilder::declare_times() {
     add_coordinate("record", indices(records), "record", "1");
     declare("time", {"record"}, kNaN, "time", "time");
   }
+  set_symbol("time", "t");
   declare("time_reached", {record_dimension_}, kNaN, "time of the whole step nearest to the record", "time");
   declare("step_size", {}, kNaN, "time step used", "time");
   declare("step_count", {}, std::int64_t{0}, "steps up to the last record", "1");
+  if (plan_.task() == Task::simulate)
+    declare("trajectories_done", {record_dimension_}, std::int64_t{0}, "trajectories that have reached the record", "1");
 
   double* requested = data("time");
   double* reached = data("time_reached");
   for (std::size_t point = 0; point < points.size(); ++point) {
     const Timeline& timeline = points[point].timeline;
-    data("step_size")[point] = timeline.dt();
-    data<std::int64_t>("step_count")[point] = static_cast<std::int64_t>(timeline.last_step());
+    set_steps(point, timeline);
     for (std::size_t record = 0; record < timeline.records(); ++record) {
       requested[(shared ? 0 : point * records) + record] = timeline.time_requested(record);
       reached[point * records + record] = timeline.time_reached(record);
     }
   }
+}
+
+void ResultBuilder::set_steps(std::size_t point, const Timeline& steps) {
+  data("step_size")[point] = steps.dt();
+  data<std::int64_t>("step_count")[point] = static_cast<std::int64_t>(steps.last_step());
 }
 
 void ResultBuilder::declare_observables() {
@@ -122,10 +151,12 @@ void ResultBuilder::declare_observables() {
                              [index](const Point& point) { return point.system->reports(index); }))
       continue;
     reported_.push_back(index);
-    const auto& [name, long_name, units, role] = plan_.model().observables[index];
+    const auto& [name, long_name, units, symbol, role] = plan_.model().observables[index];
     if (simulated && role != Observable::Role::theory_only) declare(name, over_time, kNaN, long_name, units);
+    set_symbol(name, symbol);
     if (role == Observable::Role::diagnostic) continue;
     declare(name + "_theory", over_time, kNaN, long_name + ", theory", units);
+    set_symbol(name + "_theory", symbol);
     if (role == Observable::Role::theory_only) continue;
 
     names.push_back(name);
@@ -134,6 +165,11 @@ void ResultBuilder::declare_observables() {
     declare(name + "_stderr", over_time, kNaN, long_name + ", standard error", units);
     if (plan_.model().reports_spreads)
       declare(name + "_spread", over_time, kNaN, long_name + ", standard deviation between replicas", units);
+    if (plan_.extents().groups > 0) {
+      add_coordinate("group", indices(plan_.extents().groups), "jackknife group", "1");
+      declare(name + "_jackknife", {record_dimension_, "group"}, kNaN,
+              long_name + ", with one group of trajectories left out", units);
+    }
     Variable& status = declare(name + "_status", over_time, static_cast<std::int8_t>(Status::undefined),
                                long_name + ", status", "1");
     std::vector<std::int8_t> flags(std::size(kStatusNames));
@@ -145,6 +181,45 @@ void ResultBuilder::declare_observables() {
   result_.attributes["headline_observables"] = fmt::format("{}", fmt::join(headlines, " "));
 }
 
+void ResultBuilder::declare_step_bias() {
+  declare("step_bias_trajectories", {}, std::int64_t{0}, "trajectories that the step bias is estimated from", "1");
+  for (const Mean& mean : plan_.model().means) {
+    if (!positions_.contains(mean.observable)) continue;
+    const Observable& observable = *std::ranges::find(plan_.model().observables, mean.observable, &Observable::name);
+    const std::string long_name = observable.long_name + ", bias of the finite step";
+    declare(observable.name + "_step_bias", {record_dimension_}, kNaN, long_name, observable.units);
+    declare(observable.name + "_step_bias_stderr", {record_dimension_}, kNaN, long_name + ", standard error", observable.units);
+  }
+}
+
+void ResultBuilder::add_step_bias(std::size_t point, const std::vector<std::vector<Estimate>>& biases, std::uint64_t coupled) {
+  data<std::int64_t>("step_bias_trajectories")[point] = static_cast<std::int64_t>(coupled);
+  const std::size_t first = point * plan_.extents().records;
+  for (auto of_mean = biases.begin(); const Mean& mean : plan_.model().means) {
+    const std::vector<Estimate>& by_record = *of_mean++;
+    if (!positions_.contains(mean.observable)) continue;
+    std::ranges::transform(by_record, data(mean.observable + "_step_bias") + first, &Estimate::value);
+    std::ranges::transform(by_record, data(mean.observable + "_step_bias_stderr") + first, &Estimate::error);
+  }
+}
+
+void ResultBuilder::flag_step_bias(std::size_t point, std::size_t records) {
+  const std::uint64_t coupled = data<std::int64_t>("step_bias_trajectories")[point];
+  const std::size_t first = point * plan_.extents().records;
+  for (const Mean& mean : plan_.model().means) {
+    if (!positions_.contains(mean.observable)) continue;
+    const double* error = data(mean.observable + "_stderr");
+    double* bias = data(mean.observable + "_step_bias");
+    double* bias_error = data(mean.observable + "_step_bias_stderr");
+    auto* status = data<std::int8_t>(mean.observable + "_status");
+    for (std::size_t i = first; i < first + records; ++i) {
+      if (status[i] == static_cast<std::int8_t>(Status::undefined)) bias[i] = bias_error[i] = kNaN;
+      if (status[i] == static_cast<std::int8_t>(Status::ok) && bias_matters(bias[i], bias_error[i], coupled, error[i]))
+        status[i] = static_cast<std::int8_t>(Status::step_biased);
+    }
+  }
+}
+
 void ResultBuilder::declare_samples() {
   const Extents& extents = plan_.extents();
   for (const Sample& sample : plan_.model().samples) {
@@ -152,6 +227,7 @@ void ResultBuilder::declare_samples() {
       add_coordinate("trajectory", indices(extents.keep), "trajectory", "1");
       declare("kept_" + sample.name, {record_dimension_, "trajectory"}, kNaN,
               sample.long_name + ", single trajectories", sample.units);
+      set_symbol("kept_" + sample.name, sample.symbol);
     }
     if (!sample.histogram) continue;
 
@@ -162,6 +238,7 @@ void ResultBuilder::declare_samples() {
     Dimensions of_bins = outer;
     of_bins.push_back(bin);
     declare(sample.name + "_bins", of_bins, kNaN, sample.long_name + ", bin centre", sample.units);
+    set_symbol(sample.name + "_bins", sample.symbol);
 
     std::string long_name = sample.long_name + ", probability density";
     if (sample.label != Binning::kNoLabel) {
@@ -193,8 +270,14 @@ void ResultBuilder::add_theory(std::size_t point, const Experiment& experiment) 
 
 void ResultBuilder::add_measurements(std::size_t point, const Experiment& experiment,
                                      const PointPlan& point_plan, const PointTally& tally) {
-  const auto estimates = experiment.estimates(point_plan, tally);
+  auto estimates = experiment.estimates(point_plan, tally);
+  const std::size_t unreported = tally.size() - estimates.size();
+  while (!estimates.empty() && tally[unreported + estimates.size() - 1].trajectories() == 0) estimates.pop_back();
   const std::size_t first = point * plan_.extents().records;
+  std::int64_t* const done = data<std::int64_t>("trajectories_done") + first;
+  for (std::size_t record = 0; record < estimates.size(); ++record)
+    done[record] = static_cast<std::int64_t>(tally[unreported + record].trajectories());
+
   for (const std::size_t index : reported_) {
     const Observable& observable = plan_.model().observables[index];
     if (observable.role == Observable::Role::theory_only) continue;
@@ -207,16 +290,21 @@ void ResultBuilder::add_measurements(std::size_t point, const Experiment& experi
       *error++ = record[index].error;
       *status++ = static_cast<std::int8_t>(record[index].status);
     }
+    if (const std::size_t groups = plan_.extents().groups; groups > 0) {
+      double* without_group = data(observable.name + "_jackknife") + first * groups;
+      for (std::size_t record = 0; record < estimates.size(); ++record)
+        std::ranges::copy(estimates[record][index].without_group, without_group + record * groups);
+    }
     if (!plan_.model().reports_spreads) continue;
     double* spread = data(observable.name + "_spread") + first;
-    for (const auto& record : estimates) {
-      const Estimate& estimate = record[index];
-      *spread++ = std::isnan(estimate.spread) ? estimate.error * std::sqrt(plan_.points()[point].trajectories)
+    for (std::size_t record = 0; record < estimates.size(); ++record) {
+      const Estimate& estimate = estimates[record][index];
+      spread[record] = std::isnan(estimate.spread) ? estimate.error * std::sqrt(done[record])
                                               : estimate.spread;
     }
   }
+  if (plan_.extents().step_bias) flag_step_bias(point, estimates.size());
 
-  const std::size_t unreported = tally.size() - estimates.size();
   for (std::size_t record = 0; record < estimates.size(); ++record) {
     if (point_plan.keep > 0) add_kept(point, record, tally[unreported + record]);
     if (record < plan_.points()[point].first_histogram()) continue;
@@ -246,7 +334,7 @@ void ResultBuilder::add_histograms(std::size_t point, std::size_t record, const 
       const std::size_t row = slot * binning.labels() + label;
       const Density density =
           binning.by_group
-              ? density_by_group(counts, binning.width * unit, plan_.points()[point].trajectories)
+              ? density_by_group(counts, binning.width * unit, tally.group_sizes)
               : density_of(counts.subspan(label * cells, cells), binning.width * unit);
       data<std::int64_t>(sample.name + "_outside")[row] = static_cast<std::int64_t>(density.outside);
       std::ranges::copy(density.values, data(sample.name + "_density") + row * extents.bins);
@@ -274,14 +362,28 @@ void ResultBuilder::add_kept(std::size_t point, std::size_t record, const Record
   }
 }
 
-Result ResultBuilder::finish() && {
+double ResultBuilder::weight_steps_done() {
+  double sum = 0;
+  for (std::size_t index = 0; index < plan_.points().size() && plan_.task() == Task::simulate; ++index) {
+    const Point& point = plan_.points()[index];
+    const Timeline& timeline = point.timeline;
+    const std::int64_t* done = data<std::int64_t>("trajectories_done") + index * plan_.extents().records;
+    const double weight_steps = timeline.dt() / data("step_size")[index] * static_cast<double>(point.system->workload().weights);
+    for (std::uint64_t record = 0, before = 0; record < timeline.records(); ++record) {
+      const std::uint64_t step = timeline.step(record);
+      sum += static_cast<double>(done[record]) * static_cast<double>(step - std::exchange(before, step)) * weight_steps;
+    }
+  }
+  return sum;
+}
+
+void ResultBuilder::set_attributes(const Attributes& attributes) {
+  for (const auto& [name, value] : attributes) result_.attributes[name] = value;
+  result_.attributes["weight_steps"] = weight_steps_done();
   result_.attributes.insert({{"format_version", kFormatVersion},
                              {"thermolearn_version", version()},
                              {"model", plan_.model().name},
-                             {"config", plan_.to_toml()},
-                             {"weight_steps", plan_.weight_steps()},
-                             {"complete", std::int64_t{1}}});
-  return std::move(result_);
+                             {"config", plan_.to_toml()}});
 }
 
 }  // namespace thermolearn

@@ -97,7 +97,7 @@ class Simulation {
                                       [this](double weight_steps) { return meter_.add(weight_steps); });
       seconds_ += stopwatch.seconds();
       unsaved_work_ = true;
-      runner.conclude_shift(builder_);
+      runner.conclude_shift(&builder_);
 
       const bool ends_early = end.interrupted || !end.failure.empty();
       const bool due = timer_.seconds_left() <= 0;

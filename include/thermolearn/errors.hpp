@@ -1,6 +1,7 @@
 #pragma once
 
 #include <stdexcept>
+#include <string>
 
 namespace thermolearn {
 
@@ -17,7 +18,7 @@ struct RunError : std::runtime_error {
 
 /// The caller asked the run to stop.
 struct Interrupted : std::runtime_error {
-  Interrupted() : std::runtime_error("interrupted") {}
+  explicit Interrupted(const std::string& message = "interrupted; nothing was saved.") : std::runtime_error(message) {}
 };
 
 }  // namespace thermolearn

@@ -3,10 +3,13 @@
 #include <cstdint>
 #include <filesystem>
 #include <map>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <variant>
 #include <vector>
+
+#include "thermolearn/errors.hpp"
 
 namespace thermolearn {
 
@@ -20,12 +23,13 @@ enum class Status : std::int8_t {
   not_resolved,
   undefined,
   no_error_bar,
-  diverges
+  diverges,
+  step_biased
 };
 
 /// The names of the statuses, in order.
 inline constexpr std::string_view kStatusNames[] = {
-    "ok", "doubtful", "not_converged", "not_resolved", "undefined", "no_error_bar", "diverges"};
+    "ok", "doubtful", "not_converged", "not_resolved", "undefined", "no_error_bar", "diverges", "step_biased"};
 
 using Attribute = std::variant<std::string, std::int64_t, double, std::vector<std::int8_t>>;
 using Attributes = std::map<std::string, Attribute, std::less<>>;
@@ -57,6 +61,13 @@ struct Result {
   [[nodiscard]] Status status(std::string_view observable, std::size_t index) const;
   /// An attribute that lists names: "observables" or "headline_observables".
   [[nodiscard]] std::vector<std::string> names(std::string_view attribute) const;
+};
+
+/// A run finished, but its result could not be written.
+struct Unsaved : RunError {
+  Unsaved(const std::string& cause, Result unsaved)
+      : RunError(cause), result(std::make_shared<Result>(std::move(unsaved))) {}
+  std::shared_ptr<Result> result;
 };
 
 /// Throws InputError if `save` could not write there. Call it before a long run.

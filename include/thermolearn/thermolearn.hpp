@@ -1,12 +1,15 @@
-// The public API. The command is built on nothing else; docs/cpp.md has an example.
+// The public API. The command and the Python package are built on nothing else; docs/cpp.md has an example.
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "thermolearn/config.hpp"
 #include "thermolearn/errors.hpp"
+#include "thermolearn/estimators.hpp"
+#include "thermolearn/ranks.hpp"
 #include "thermolearn/result.hpp"
 
 namespace thermolearn {
@@ -22,17 +25,32 @@ struct Options {
   std::string simd = "auto";     // "auto", "avx512", "avx2" or "baseline"
   int threads = 0;               // 0 takes all
   /// Told what was decided on the caller's behalf, such as the back end or a shortened dt.
-  std::function<void(const std::string&)> on_note;
+  std::function<void(const std::string&)> on_note{};
   /// Called about ten times a second, from any thread but never from two at once. Returning false stops the
   /// run, which throws Interrupted.
-  std::function<bool(const Progress&)> on_progress;
+  std::function<bool(const Progress&)> on_progress{};
+  Ranks* ranks = nullptr;  // other processes that share the work
+};
+
+/// The file that a run keeps its result in, and on the way its checkpoints.
+struct Output {
+  std::filesystem::path path;
+  bool overwrite = false;
+  /// Continues the run stored there, or adds trajectories to it. Without a file, the run starts.
+  bool resume = false;
+  double checkpoint_seconds = 0;  // between checkpoints; 0 takes as many as cost under 1% of the time
 };
 
 /// Simulates, and puts the theory beside each estimate. Throws InputError before any work, or RunError.
 Result run(const Config& config, const Options& options = {});
+/// Saves the result too, and if it is interrupted, the finished part. It may throw Unsaved.
+Result run(const Config& config, const Options& options, const Output& output);
 
 /// The theory alone.
 Result theory(const Config& config, const Options& options = {});
+
+/// What the command's MODEL|FILE.toml means: a model with its defaults, or else a config file.
+Config model_or_file(const std::string& subject);
 
 struct Forecast {
   std::string backend;
@@ -47,9 +65,26 @@ struct Forecast {
 Forecast forecast(const Config& config, const Options& options = {});
 Forecast forecast_theory(const Config& config, const Options& options = {});
 
+struct KeySummary {
+  std::string name;
+  std::string help;
+  std::string units;
+  std::optional<Value> default_value;  // none for a key that stands instead of another
+  std::vector<std::string> choices;
+  std::string instead_of;
+};
+
+struct ObservableSummary {
+  std::string name;
+  std::string long_name;
+  std::string units;
+};
+
 struct ModelSummary {
   std::string name;
   std::string summary;
+  std::vector<KeySummary> keys;
+  std::vector<ObservableSummary> observables;
 };
 
 std::vector<ModelSummary> models();

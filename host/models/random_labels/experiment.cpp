@@ -13,18 +13,20 @@ namespace {
 
 class Storage final : public Experiment {
  public:
-  Storage(const Problem& problem, const Timeline& timeline, std::uint64_t trajectories)
+  Storage(const Problem& problem, const Timeline& timeline, std::uint64_t trajectories,
+          const Heartbeat& heartbeat)
       : problem_(problem),
         timeline_(timeline),
         trajectories_(trajectories),
         dt_(timeline.dt() / problem.units.time) {
     std::vector<std::uint64_t> steps;
     for (std::size_t record = 0; record < timeline.records(); ++record) {
+      heartbeat(0);
       steps.push_back(timeline.step(record));
       if (!problem.online)
         exact_.push_back(batch_state(problem, timeline.time_reached(record) / problem.units.time));
     }
-    if (problem.online) exact_ = online_states(problem, dt_, steps);
+    if (problem.online) exact_ = online_states(problem, dt_, steps, heartbeat);
   }
 
   [[nodiscard]] std::vector<double> theory(std::size_t record) const override {
@@ -65,22 +67,21 @@ class Storage final : public Experiment {
             .width = 2 * reach};
   }
 
-  [[nodiscard]] PointPlan plan() const override {
-    PointPlan plan;
-    plan.parameters =
-        as_numbers(Parameters{dt_, std::sqrt(2 * dt_), problem_.size, std::sqrt(problem_.size),
-                              problem_.examples, problem_.in_steps(dt_, problem_.rate), problem_.gain});
-    if (timeline_.step(0) > 0) plan.records.push_back(record_plan(0, batch_state(problem_, 0)));
-    for (std::size_t record = 0; record < exact_.size(); ++record)
-      plan.records.push_back(record_plan(timeline_.step(record), exact_[record]));
-    return plan;
+  [[nodiscard]] std::vector<double> parameters(const Timeline& steps) const override {
+    const double dt = steps.dt() / problem_.units.time;
+    return as_numbers(Parameters{dt, std::sqrt(2 * dt), problem_.size, std::sqrt(problem_.size), problem_.examples,
+                                 problem_.in_steps(dt, problem_.rate), problem_.gain, problem_.heun ? 1 - dt / 2 : 1});
+  }
+
+  [[nodiscard]] RecordPlan record_plan(const Timeline& steps, std::optional<std::size_t> record) const override {
+    return record ? plan_for(steps.step(*record), exact_[*record]) : plan_for(0, batch_state(problem_, 0));
   }
 
   [[nodiscard]] std::vector<std::vector<Estimate>> estimates(const PointPlan& plan,
                                                              const PointTally& tally) const override {
     const auto entropies = [&](std::size_t i) {
       return estimate_entropies(labelled_histogram(plan.records[i].histograms[kForEntropy],
-                                                   tally[i].counts[kForEntropy], trajectories_));
+                                                   tally[i].counts[kForEntropy], tally[i].group_sizes));
     };
     const Entropies first = entropies(0);
     std::vector<std::vector<Estimate>> all;
@@ -93,7 +94,7 @@ class Storage final : public Experiment {
   }
 
  private:
-  [[nodiscard]] RecordPlan record_plan(std::uint64_t step, const ExactState& exact) const {
+  [[nodiscard]] RecordPlan plan_for(std::uint64_t step, const ExactState& exact) const {
     // A small network's weights gather in separate peaks of thermal width.
     const double deviation = std::sqrt(exact.weight_square / (1 - dt_ / 2));
     const double scale = exact.stability / std::sqrt(problem_.size) < 1 ? deviation : 1;
@@ -109,9 +110,9 @@ class Storage final : public Experiment {
                                                Status binned) const {
     using enum Reported;
     const Units& units = problem_.units;
-    const auto mean = [&](Value value) { return mean_of(now.sums, value, trajectories_); };
+    const auto mean = [&](Value value) { return mean_of(now, value); };
     const auto plain = [&](Value value, double unit) {
-      return mean_with_spread(now.sums, value, trajectories_, unit);
+      return mean_with_spread(now, value, unit);
     };
     const Jackknife variance = combine([](double square, double first) { return square - first * first; },
                                        mean(kStabilitySquare), mean(kStability));
@@ -121,13 +122,13 @@ class Storage final : public Experiment {
     result[weight_second_moment] = plain(kWeightSquare, units.length * units.length);
     result[stability_mean] = plain(kStability, units.length);
     result[stability_variance] = (variance * (units.length * units.length)).estimate();
-    result[p_correct] = plain(kReadoutWrong, 1);
-    result[p_correct].value = 1 - result[p_correct].value;
+    result[p_correct] = (mean(kReadoutWrong) * -1 + 1).estimate();
+    result[p_correct].spread = plain(kReadoutWrong, 1).spread;
     result[label_information] = bits.estimate();
     result[entropy_change] = flagged(change.estimate(), binned);
     result[stochastic_entropy_change] = plain(kEntropyChange, 1);
     result[heat] = plain(kHeat, units.energy);
-    result[heat_rate] = ((mean(kHeat) - mean_of(before.sums, kHeat, trajectories_)) *
+    result[heat_rate] = ((mean(kHeat) - mean_of(before, kHeat)) *
                          (units.energy / timeline_.interval_before(record)))
                             .estimate();
     if (!problem_.online) result[work] = plain(kWork, units.energy);
@@ -146,8 +147,8 @@ class Storage final : public Experiment {
 }  // namespace
 
 std::unique_ptr<Experiment> make_experiment(const Problem& problem, const Timeline& timeline,
-                                            std::uint64_t trajectories) {
-  return std::make_unique<Storage>(problem, timeline, trajectories);
+                                            std::uint64_t trajectories, const Heartbeat& heartbeat) {
+  return std::make_unique<Storage>(problem, timeline, trajectories, heartbeat);
 }
 
 }  // namespace thermolearn::random_labels

@@ -28,9 +28,9 @@ Parameters kernel_parameters(const Problem& problem, double dt) {
 }
 
 /// The kernels count the stability by label. The weight is the same for one label and mirrored for the other.
-Entropies weight_entropies(const RecordPlan& plan, const RecordTally& tally, std::uint64_t trajectories) {
+Entropies weight_entropies(const RecordPlan& plan, const RecordTally& tally) {
   LabelledHistogram histogram = labelled_histogram(plan.histograms[kStabilityHistogram],
-                                                   tally.counts[kStabilityHistogram], trajectories);
+                                                   tally.counts[kStabilityHistogram], tally.group_sizes);
   for (auto& bin : histogram.bins[0]) bin.index = -1 - bin.index;
   std::ranges::reverse(histogram.bins[0]);
   return estimate_entropies(histogram);
@@ -48,9 +48,11 @@ Binning stability_binning(const Problem& problem, const Timeline& timeline, std:
   double scale = 0;
   if (problem.rule == RuleName::hebbian) {
     const Moments chain = problem.chain(dt, static_cast<double>(step));
-    scale = std::sqrt(chain.variance);
-    low = chain.mean - kDeviations * scale;
-    high = chain.mean + kDeviations * scale;
+    // Heun's mean lies nearer the exact one than Euler's does.
+    const double centre = problem.heun ? problem.mean(dt * static_cast<double>(step)) : chain.mean;
+    scale = problem.heun ? 1 : std::sqrt(chain.variance);
+    low = centre - kDeviations * scale - std::abs(centre - chain.mean) / 2;
+    high = 2 * centre - low;
   } else {
     // These rules only push a wrong weight towards 0, or by one step beyond it.
     low = -kDeviations / std::sqrt(1 - dt / 2);
@@ -61,15 +63,18 @@ Binning stability_binning(const Problem& problem, const Timeline& timeline, std:
 }
 
 SingleWeightExperiment::SingleWeightExperiment(const Problem& problem, const Timeline& timeline,
-                                               std::uint64_t trajectories)
+                                               std::uint64_t trajectories, const Heartbeat& heartbeat)
     : problem_(problem), timeline_(timeline), trajectories_(trajectories) {
   std::vector<double> times;
   for (std::size_t record = 0; record < timeline.records(); ++record)
     times.push_back(timeline.time_reached(record) / problem.units.time);
   if (problem.rule == RuleName::hebbian && !problem.predicts()) {
-    for (const double time : times) exact_.push_back(hebbian_state(problem, time));
+    for (const double time : times) {
+      heartbeat(0);
+      exact_.push_back(hebbian_state(problem, time));
+    }
   } else {
-    exact_ = solve_fokker_planck(problem, times);
+    exact_ = solve_fokker_planck(problem, times, heartbeat);
   }
 }
 
@@ -124,32 +129,24 @@ double SingleWeightExperiment::theory_density(int value, std::size_t record, int
   return kNaN;
 }
 
-PointPlan SingleWeightExperiment::plan() const {
-  const double dt = timeline_.dt() / problem_.units.time;
-  PointPlan plan;
-  plan.parameters = as_numbers(kernel_parameters(problem_, dt));
-  const auto add_record = [&](std::uint64_t step, std::vector<double> log_density) {
-    if (problem_.rule == RuleName::hebbian || step == 0) {
-      const Moments chain = problem_.chain(dt, static_cast<double>(step));
-      log_density = gaussian_log_density(chain.mean, chain.variance);
-    }
-    plan.records.push_back(
-        {step,
-         std::move(log_density),
-         {stability_binning(problem_, timeline_, step, trajectories_), exponent_binning(kIftExponent)}});
-  };
-  // The first entropy is measured on the same trajectories, because its noise cancels noise in the heat.
-  if (timeline_.step(0) > 0) add_record(0, {});
-  for (std::size_t record = 0; record < timeline_.records(); ++record)
-    add_record(timeline_.step(record), exact_[record].log_density);
-  return plan;
+std::vector<double> SingleWeightExperiment::parameters(const Timeline& steps) const {
+  return as_numbers(kernel_parameters(problem_, steps.dt() / problem_.units.time));
+}
+
+RecordPlan SingleWeightExperiment::record_plan(const Timeline& steps, std::optional<std::size_t> record) const {
+  const std::uint64_t step = record ? steps.step(*record) : 0;
+  const bool chain_is_gaussian = step == 0 || (problem_.rule == RuleName::hebbian && !problem_.heun);
+  const Moments chain = problem_.chain(steps.dt() / problem_.units.time, static_cast<double>(step));
+  return {step,
+          chain_is_gaussian ? gaussian_log_density(chain.mean, chain.variance) : exact_[record.value_or(0)].log_density,
+          {stability_binning(problem_, steps, step, trajectories_), exponent_binning(kIftExponent)}};
 }
 
 std::vector<std::vector<Estimate>> SingleWeightExperiment::estimates(const PointPlan& plan,
                                                                      const PointTally& tally) const {
   std::vector<Entropies> entropies(tally.size());
   tbb::parallel_for(std::size_t{0}, tally.size(), [&](std::size_t i) {
-    entropies[i] = weight_entropies(plan.records[i], tally[i], trajectories_);
+    entropies[i] = weight_entropies(plan.records[i], tally[i]);
   });
   std::vector<std::vector<Estimate>> all;
   for (std::size_t i = tally.size() - timeline_.records(); i < tally.size(); ++i) {
@@ -163,7 +160,7 @@ std::vector<Estimate> SingleWeightExperiment::estimate(std::size_t record, const
                                                        const Entropies& first) const {
   using enum Reported;
   const Units& units = problem_.units;
-  const auto mean = [&](Value value) { return mean_of(now.sums, value, trajectories_); };
+  const auto mean = [&](Value value) { return mean_of(now, value); };
   const Status binned = std::max(entropies.status, first.status);
   const Jackknife change = entropies.marginal - first.marginal;
   const Jackknife cost = change + mean(kHeat);
@@ -171,7 +168,7 @@ std::vector<Estimate> SingleWeightExperiment::estimate(std::size_t record, const
   const Jackknife sign_bits = combine(bit_information, mean(kSignWrong));
 
   // A frequency of 0 is uncertain by one count, whatever the scatter of the groups says.
-  const double one_count = 1 / static_cast<double>(trajectories_);
+  const double one_count = 1 / static_cast<double>(now.trajectories());
   const double one_count_of_bits = std::numbers::ln2 - bit_information(one_count);
   const auto least_for_bits = [&](Value wrong) {
     return mean(wrong).whole < 2 * one_count ? one_count_of_bits : one_count;
@@ -205,7 +202,7 @@ std::vector<Estimate> SingleWeightExperiment::estimate(std::size_t record, const
   result[ift_tail_index].value = average.tail_index;
 
   if (problem_.predicts()) {
-    const Jackknife recent = mean(kPredictionHeat) - mean_of(before.sums, kPredictionHeat, trajectories_);
+    const Jackknife recent = mean(kPredictionHeat) - mean_of(before, kPredictionHeat);
     result[prediction_heat] = (mean(kPredictionHeat) * units.energy).estimate();
     result[prediction_heat_rate] = (recent * (units.energy / timeline_.interval_before(record))).estimate();
   }

@@ -19,12 +19,12 @@ double information_of(double cosine_square) { return -std::log1p(-cosine_square)
 
 class Schooling final : public Experiment {
  public:
-  Schooling(const Problem& problem, const Timeline& timeline, std::uint64_t trajectories)
-      : problem_(problem), timeline_(timeline), trajectories_(trajectories) {
+  Schooling(const Problem& problem, const Timeline& timeline, const Heartbeat& heartbeat)
+      : problem_(problem), timeline_(timeline) {
     std::vector<double> times;
     for (std::size_t record = 0; record < timeline.records(); ++record)
       times.push_back(timeline.time_reached(record) / problem.units.time);
-    exact_ = problem.online ? online_states(problem, times) : batch_states(problem, times);
+    exact_ = problem.online ? online_states(problem, times, heartbeat) : batch_states(problem, times);
     if (problem.online) steady_ = steady_state(problem);
     if (problem.online && problem.rule == RuleName::adatron)
       critical_rate_ = teacher_student::critical_rate(problem);
@@ -86,24 +86,20 @@ class Schooling final : public Experiment {
     return {.value = problem_.reduced ? value : Binning::kFilledByKernel, .low = -reach, .width = 2 * reach};
   }
 
-  [[nodiscard]] PointPlan plan() const override {
-    const double dt = timeline_.dt() / problem_.units.time;
-    PointPlan plan;
-    plan.parameters = as_numbers(Parameters{
+  [[nodiscard]] std::vector<double> parameters(const Timeline& steps) const override {
+    const double dt = steps.dt() / problem_.units.time;
+    return as_numbers(Parameters{
         static_cast<double>(problem_.rule), problem_.rate, dt, std::sqrt(2 * dt), problem_.size,
         std::sqrt(problem_.size), problem_.examples, problem_.field_noise, problem_.label_noise,
-        -std::expm1(-problem_.drift_rate * dt), std::sqrt(-std::expm1(-2 * problem_.drift_rate * dt))});
-    const auto add_record = [&](std::uint64_t step, const ExactState& exact) {
-      const double log_q = std::isnan(exact.log_q) ? 0 : exact.log_q;
-      plan.records.push_back({step,
-                              as_numbers(Record{steady_ ? steady_->r() : 0, steady_ ? steady_precision() : 0,
-                                                std::exp(-log_q), log_q, problem_.size > 1 ? 1.0 : 0.0}),
-                              {}});
-    };
-    if (timeline_.step(0) > 0) add_record(0, kStart);
-    for (std::size_t record = 0; record < exact_.size(); ++record)
-      add_record(timeline_.step(record), exact_[record]);
-    return plan;
+        -std::expm1(-problem_.drift_rate * dt), std::sqrt(-std::expm1(-2 * problem_.drift_rate * dt)), problem_.heun ? 1.0 : 0.0});
+  }
+
+  [[nodiscard]] RecordPlan record_plan(const Timeline& steps, std::optional<std::size_t> record) const override {
+    const double log_q = record && !std::isnan(exact_[*record].log_q) ? exact_[*record].log_q : 0;
+    return {record ? steps.step(*record) : 0,
+            as_numbers(Record{steady_ ? steady_->r() : 0, steady_ ? steady_precision() : 0, std::exp(-log_q), log_q,
+                              problem_.size > 1 ? 1.0 : 0.0}),
+            {}};
   }
 
   [[nodiscard]] std::vector<std::vector<Estimate>> estimates(const PointPlan& /*plan*/,
@@ -125,17 +121,17 @@ class Schooling final : public Experiment {
                                                const RecordTally& before, const RecordTally& first) const {
     using enum Reported;
     const Units& units = problem_.units;
-    const auto mean = [&](Value value) { return mean_of(now.sums, value, trajectories_); };
+    const auto mean = [&](Value value) { return mean_of(now, value); };
     const auto plain = [&](Value value, double unit = 1) {
-      return mean_with_spread(now.sums, value, trajectories_, unit);
+      return mean_with_spread(now, value, unit);
     };
     const auto per_time = [&](Value value, double unit) {
-      return ((mean(value) - mean_of(before.sums, value, trajectories_)) *
+      return ((mean(value) - mean_of(before, value)) *
               (unit / timeline_.interval_before(record)))
           .estimate();
     };
     const Jackknife change = combine([](double q, double first_q) { return std::log(q / first_q) / 2; },
-                                     mean(kQ), mean_of(first.sums, kQ, trajectories_));
+                                     mean(kQ), mean_of(first, kQ));
     const Jackknife bits = combine(bit_information, mean(kError));
     const bool started = timeline_.step(record) > 0;
 
@@ -176,7 +172,6 @@ class Schooling final : public Experiment {
 
   Problem problem_;
   Timeline timeline_;
-  std::uint64_t trajectories_;
   std::vector<ExactState> exact_;
   std::optional<ExactState> steady_;
   double critical_rate_ = kNaN;
@@ -184,9 +179,8 @@ class Schooling final : public Experiment {
 
 }  // namespace
 
-std::unique_ptr<Experiment> make_experiment(const Problem& problem, const Timeline& timeline,
-                                            std::uint64_t trajectories) {
-  return std::make_unique<Schooling>(problem, timeline, trajectories);
+std::unique_ptr<Experiment> make_experiment(const Problem& problem, const Timeline& timeline, const Heartbeat& heartbeat) {
+  return std::make_unique<Schooling>(problem, timeline, heartbeat);
 }
 
 }  // namespace thermolearn::teacher_student

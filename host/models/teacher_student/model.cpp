@@ -18,11 +18,14 @@ class TeacherStudent final : public System {
 
   /// A batch takes the single weight's rule, for an ensemble of 64,000 weights in place of a million.
   [[nodiscard]] StepRule step_rule() const override {
-    if (problem_.online) return {settings_.number("dwell") / problem_.size, true};
+    if (problem_.online) return {settings_.number("dwell") / problem_.size, StepRule::Kind::fixed};
     const double strength = problem_.rate * std::pow(crowding(), degree_of(problem_.rule));
     return {4e-3 * problem_.units.time /
             (problem_.rule == RuleName::hebbian ? std::max(1.0, strength / 4) : 1 + strength / 6)};
   }
+
+  /// The Perceptron's force jumps, which leaves Heun at first order.
+  [[nodiscard]] int weak_order() const override { return problem_.heun && problem_.rule != RuleName::perceptron ? 2 : 1; }
 
   [[nodiscard]] Precision precision(Precision requested) const override {
     return problem_.reduced ? Precision::float64 : requested;
@@ -32,7 +35,7 @@ class TeacherStudent final : public System {
     if (problem_.reduced) return {1, 50};
     const bool revisits = !problem_.online && problem_.rule != RuleName::hebbian;
     return {static_cast<std::int64_t>(problem_.size),
-            problem_.size * (1 + (revisits ? problem_.examples * (problem_.gaussian ? 1 : 0.2) : 0))};
+            problem_.size * (1 + (revisits ? problem_.examples * (problem_.gaussian ? 1 : 0.2) * (problem_.heun ? 2 : 1) : 0))};
   }
 
   [[nodiscard]] std::string note() const override {
@@ -75,13 +78,14 @@ class TeacherStudent final : public System {
     const Units& units = problem_.units;
     if (value == kQ) return units.length * units.length;
     if (value == kR || value == kOneWeight || value == kOneStability) return units.length;
-    return value == kHeat ? units.energy : 1;
+    return value == kHeat || value == kWork ? units.energy : 1;
   }
 
   [[nodiscard]] std::size_t numbers_per_record(const Timeline& /*timeline*/) const override { return 50; }
 
-  [[nodiscard]] std::unique_ptr<Experiment> prepare(const Timeline& timeline) const override {
-    return make_experiment(problem_, timeline, settings_.count("trajectories"));
+  [[nodiscard]] std::unique_ptr<Experiment> prepare(const Timeline& timeline,
+                                                    const Heartbeat& heartbeat) const override {
+    return make_experiment(problem_, timeline, heartbeat);
   }
 
  private:
@@ -126,7 +130,8 @@ std::vector<Parameter> parameters() {
       {.name = "drift_rate",
        .default_value = 0.0,
        .help = "rate at which the teacher forgets its weights",
-       .units = "1/time"},
+       .units = "1/time",
+       .symbol = R"(\lambda)"},
       shared_key("stiffness"),
       shared_key("temperature"),
   };
@@ -135,24 +140,27 @@ std::vector<Parameter> parameters() {
 std::vector<Observable> observables() {
   using enum Observable::Role;
   return {
-      {"Q", "mean square of the student's weights", "weight^2", headline},
-      {"R", "overlap of student and teacher, per weight", "weight"},
-      {"generalization_error", "generalization error", "1", headline},
-      {"sign_information", "information of the student's answer on the label", "nat"},
+      {"Q", "mean square of the student's weights", "weight^2", "Q", headline},
+      {"R", "overlap of student and teacher, per weight", "weight", "R"},
+      {"generalization_error", "generalization error", "1", R"(\epsilon_g)", headline},
+      {"sign_information", "information of the student's answer on the label", "nat", R"(I_\mathrm{sign})"},
       {"mutual_information",
        "mutual information of student and teacher per weight, by the large-N formula on ensemble means",
-       "nat", headline},
-      {"entropy_change", "change of entropy per weight, by the large-N formula on ensemble means", "nat"},
+       "nat", "I(w:B)", headline},
+      {"entropy_change", "change of entropy per weight, by the large-N formula on ensemble means", "nat",
+       R"(\Delta S)"},
       {"stochastic_entropy_change", "mean change of -ln p(weight) per weight, with the large-N density",
-       "nat"},
-      {"heat", "heat into the bath, per weight", "energy"},
-      {"efficiency_sign", "efficiency of learning, against all heat", "1"},
-      {"work", "work done, per weight", "energy"},
-      {"heat_rate_over_n", "heat per weight and time over size, since the last record", "energy/time"},
-      {"excess_heat", "excess heat per weight, with the large-N steady state", "energy"},
-      {"efficiency_excess", "efficiency of learning, against the excess heat", "1"},
-      {"growth_rate", "rate of change of ln Q, since the last record", "1/time"},
-      {"critical_rate", "learning rate above which Q diverges", "1/time", theory_only},
+       "nat", R"(\langle \Delta s \rangle)"},
+      {"heat", "heat into the bath, per weight", "energy", "q"},
+      {"efficiency_sign", "efficiency of learning, against all heat", "1", R"(\eta_\mathrm{sign})"},
+      {"work", "work done, per weight", "energy", "W"},
+      {"heat_rate_over_n", "heat per weight and time over size, since the last record", "energy/time",
+       R"(\dot{q}/N)"},
+      {"excess_heat", "excess heat per weight, with the large-N steady state", "energy", R"(q_\mathrm{ex})"},
+      {"efficiency_excess", "efficiency of learning, against the excess heat", "1", R"(\eta_\mathrm{ex})"},
+      {"growth_rate", "rate of change of ln Q, since the last record", "1/time",
+       R"(\mathrm{d}\ln Q/\mathrm{d}t)"},
+      {"critical_rate", "learning rate above which Q diverges", "1/time", R"(\nu_c)", theory_only},
   };
 }
 
@@ -162,30 +170,35 @@ std::vector<Sample> samples() {
       {.name = "weight",
        .long_name = "student's weight",
        .units = "weight",
+       .symbol = "w",
        .value = kOneWeight,
        .histogram = true,
        .pooled = true},
       {.name = "stability",
        .long_name = "stability of a fresh example online, or of a batch's own",
        .units = "weight",
+       .symbol = "u",
        .value = kOneStability,
        .histogram = true,
        .pooled = true},
-      {"diverged", "1 once Q has left the range that is followed", "1", kRescaled},
-      {"generalization_error", "generalization error", "1", kError},
+      {"diverged", "1 once Q has left the range that is followed", "1", "", kRescaled},
+      {"generalization_error", "generalization error", "1", R"(\epsilon_g)", kError},
       {.name = "Q",
        .long_name = "mean square of the student's weights",
        .units = "weight^2",
+       .symbol = "Q",
        .value = kQ,
        .void_if = kRescaledSample},
       {.name = "R",
        .long_name = "overlap of student and teacher, per weight",
        .units = "weight",
+       .symbol = "R",
        .value = kR,
        .void_if = kRescaledSample},
       {.name = "heat",
        .long_name = "heat into the bath, per weight",
        .units = "energy",
+       .symbol = "q",
        .value = kHeat,
        .void_if = kRescaledSample},
   };
@@ -203,6 +216,7 @@ Model declare() {
       .parameters = parameters(),
       .observables = observables(),
       .samples = samples(),
+      .means = {{"Q", kQ}, {"R", kR}, {"generalization_error", kError}, {"stochastic_entropy_change", kEntropyChange}, {"heat", kHeat}, {"work", kWork}},
       .system = [](const Settings& settings) -> std::unique_ptr<System> {
         return std::make_unique<TeacherStudent>(settings);
       },
@@ -210,7 +224,7 @@ Model declare() {
                      "size = [250, 1100]\ninputs = ['binary', 'gaussian']\ndrift_rate = [0, 0.5]",
                  common + "size = 40000\nduration = 0.003\nrule = 'perceptron'",
                  common + noisy + "mode = 'batch'\nexamples = 40\nduration = 0.3\ndt = 0.01\n" + rules +
-                     "size = [100, 300]\ninputs = ['binary', 'gaussian']",
+                     "size = [100, 300]\ninputs = ['binary', 'gaussian']\nintegrator = ['euler', 'heun']",
                  common + "method = 'reduced'\ninputs = 'gaussian'\nsize = 3000\nduration = 1\n" + rules +
                      "drift_rate = [0, 0.5]"},
       .default_trajectories = 64,

@@ -10,6 +10,7 @@ Problem::Problem(const Settings& settings)
       online(settings.word("mode") == "online"),
       gaussian(settings.word("inputs") == "gaussian"),
       reduced(settings.word("method") == "reduced"),
+      heun(takes_heun_steps(settings)),
       size(static_cast<double>(settings.count("size"))),
       examples(online ? 1 : static_cast<double>(examples_of(settings))),
       rate(units.natural_rate(settings, rule)),

@@ -1,0 +1,12 @@
+# Only the command links MPI. A wheel cannot carry it, since it must be the cluster's own.
+set(MPI_CXX_SKIP_MPICXX ON)
+if(THERMOLEARN_MPI AND NOT SKBUILD)
+  find_package(MPI QUIET COMPONENTS CXX)
+endif()
+if(MPI_CXX_FOUND)
+  target_sources(thermolearn_command PRIVATE host/mpi/mpi_ranks.cpp)
+  target_link_libraries(thermolearn_command PRIVATE MPI::MPI_CXX)
+else()
+  message(STATUS "thermolearn: this build has no MPI. For several nodes, install Open MPI (see docs/clusters.md).")
+  target_sources(thermolearn_command PRIVATE host/mpi/no_mpi.cpp)
+endif()
