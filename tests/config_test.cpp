@@ -1,5 +1,11 @@
+#include <fmt/format.h>
 #include <gtest/gtest.h>
 
+#include <algorithm>
+#include <cmath>
+#include <random>
+
+#include "run/plan.hpp"
 #include "tests/support/helpers.hpp"
 
 namespace thermolearn::testing {
@@ -95,6 +101,58 @@ TEST(Config, FilesAsPeopleSaveThemGiveTheCleanResult) {
                          .parse_set("learning_rate=2.")
                          .parse_set("records=2")),
             clean);
+}
+
+/// The same keys and values, spelt, spaced and ordered at random.
+TEST(Config, AnySpellingGivesTheSameConfigWhichReadsBackAsItself) {
+  std::mt19937_64 random(3);
+  const auto one_of = [&](const std::vector<std::string>& choices) { return choices[random() % choices.size()]; };
+  const auto respelt = [&](std::string word) {
+    for (char& letter : word) {
+      if (letter == '_' && random() % 2 == 0) letter = '-';
+      if (random() % 3 == 0) letter = static_cast<char>(std::toupper(letter));
+    }
+    return word;
+  };
+  for (int trial = 0; trial < 200; ++trial) {
+    const double rate = std::exp(std::normal_distribution<double>()(random));
+    const auto thousands = static_cast<std::int64_t>(1 + random() % 999);
+    const std::string integrator = one_of({"euler", "heun"});
+    Config clean("single-weight");
+    clean.set("learning_rate", rate).set("trajectories", 1000 * thousands).set("integrator", integrator).set("records", 1.0);
+
+    std::vector<std::string> lines;
+    for (const auto& [key, value] : std::vector<std::pair<std::string, std::string>>{
+             {"model", "'" + respelt("single_weight") + "'"},
+             {"learning_rate", random() % 2 == 0 ? fmt::format("{}", rate) : fmt::format("{:.17e}", rate)},
+             {"trajectories", std::to_string(thousands) + one_of({"000", "_000", "e3", "000.0", "E+3"})},
+             {"integrator", '"' + respelt(integrator) + '"'},
+             {"records", "1"}}) {
+      lines.push_back(one_of({"", "  ", "\t"}) + respelt(key) + one_of({"=", " = ", "\t= "}) + value + one_of({"", " ", " # é"}));
+    }
+    lines.insert(lines.end(), random() % 3, one_of({"", "# a title"}));
+    std::ranges::shuffle(lines, random);
+    const std::string text = one_of({"", "\xEF\xBB\xBF"}) + fmt::format("{}", fmt::join(lines, one_of({"\n", "\r\n"})));
+    ASSERT_EQ(complete(Config::from_toml(text)), complete(clean)) << text;
+    ASSERT_EQ(complete(Config::from_toml(complete(clean))), complete(clean));
+  }
+}
+
+TEST(Config, ADamagedOneIsAcceptedOrRefusedButNeverFailsOtherwise) {
+  std::mt19937 random(4);
+  const std::string clean = describe("teacher-student") + "[sweep]\nsize = { from = 10, to = 1000, points = 3, log = true }\nseed = [1, 2]\n";
+  int refused = 0;
+  for (int trial = 0; trial < 2000; ++trial) {
+    std::string text = clean;
+    for (int edit = 0; edit < 4; ++edit) text[random() % text.size()] = "09.e-_=,[]{}'\"\n#\xFF"[random() % 17];
+    try {
+      const Plan plan(Config::from_toml(text), Task::simulate);
+    } catch (const InputError&) {
+      ++refused;
+    }
+  }
+  EXPECT_GT(refused, 500);
+  EXPECT_LT(refused, 2000);
 }
 
 TEST(Config, TheDescribedConfigIsTheDefault) {

@@ -3,6 +3,7 @@
 
 #include "run/machine.hpp"
 #include "tests/support/helpers.hpp"
+#include "tests/support/machinery.hpp"
 
 namespace thermolearn::testing {
 namespace {
@@ -17,6 +18,13 @@ TEST(CpuKernels, FollowTheReplayedPaths) {
 }
 
 // Narrow and wide, with and without unused places, and one size that is summed in parts.
+TEST(CpuKernels, FollowThemWithHeunsStepsAndVeryLate) {
+  for (const std::string& simd : usable_simd_names()) {
+    expect_paths_match_replay(on_cpu(1, simd), "double", 3, true);
+    expect_late_paths_match_replay(on_cpu(1, simd));
+  }
+}
+
 TEST(CpuKernels, FollowTheReplayedNetworks) {
   for (const std::string& simd : usable_simd_names()) {
     for (const std::string precision : {"single", "double"}) {

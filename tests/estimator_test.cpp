@@ -71,10 +71,10 @@ TEST(Entropy, OfABit) {
 }
 
 TEST(Jackknife, GivesTheTextbookErrorOfAMean) {
-  std::vector<double> sums(kGroups);
+  std::array<double, kGroups> sums{};
   const std::vector<double> samples{1, 4, 2, 8, 5};
   std::ranges::copy(samples, sums.begin());
-  const Estimate estimate = mean_of(sums, 0, samples.size()).estimate();
+  const Estimate estimate = mean_of(sums, {1, 1, 1, 1, 1}).estimate();
   EXPECT_DOUBLE_EQ(estimate.value, 4);
   EXPECT_DOUBLE_EQ(estimate.error, deviation(samples) / std::sqrt(5));
 }
@@ -85,15 +85,17 @@ ExponentialAverage average_for(double dissipation, int samples) {
   std::normal_distribution<double> normal(-dissipation, std::sqrt(2 * dissipation));
   const Binning binning = exponent_binning(0);
   std::vector<std::uint64_t> counts(binning.counters());
-  std::vector<double> sums(kGroups);
+  std::array<double, kGroups> sums{};
+  GroupSizes sizes{};
   double squares = 0;
   for (int i = 0; i < samples; ++i) {
     const double x = normal(generator);
     ++counts[static_cast<std::size_t>(binning.cell(x, 0.0))];
     sums[i % kGroups] += std::exp(x);
+    ++sizes[i % kGroups];
     squares += std::exp(2 * x);
   }
-  return exponential_average(mean_of(sums, 0, samples), squares / samples, counts);
+  return exponential_average(mean_of(sums, sizes), squares / samples, counts);
 }
 
 TEST(ExponentialAverage, KnowsWhenItHasConverged) {

@@ -3,9 +3,11 @@
 
 #include "tests/emulator/emulator.hpp"
 // After the emulator, which stands in for the compiler's built-ins.
+#include "backend/backend.hpp"
 #include "cuda/launch.hpp"
 #include "cuda/noise.cuh"
 #include "tests/support/helpers.hpp"
+#include "tests/support/machinery.hpp"
 #include "tests/support/replay.hpp"
 
 namespace thermolearn::testing {
@@ -37,6 +39,7 @@ class Gpu : public ::testing::Test {
   void TearDown() override {
     emulator::set_order(Order::forward);
     emulator::set_largest_allocation(SIZE_MAX);
+    emulator::set_device_count(1);
   }
 };
 
@@ -61,6 +64,26 @@ TEST_F(Gpu, KernelsFollowTheReplayedPaths) {
   for (const std::string precision : {"single", "double"}) {
     for (const double flip_rate : {0.0, 3.0}) expect_paths_match_replay(on_gpu(), precision, flip_rate);
   }
+  expect_paths_match_replay(on_gpu(), "single", 0, true);
+  expect_late_paths_match_replay(on_gpu());
+}
+
+TEST_F(Gpu, PausesAnywhereChangeNothing) {
+  expect_pauses_change_nothing(single_weight("trajectories = 300\nkeep = 290\ndt = 0.1\nrecords = 7\n[sweep]\nduration = [1, 2]"), on_gpu(), 1);
+  expect_pauses_change_nothing(teacher_student("trajectories = 3\nsize = 20\nduration = 1\nrecords = 15"), on_gpu(), 2);
+}
+
+TEST_F(Gpu, SeveralGiveTheBitsOfOneAndAreSharedOutBetweenRanks) {
+  const Config config = single_weight("trajectories = 200\ndt = 0.1\nduration = 1\nrecords = 2\n[sweep]\nseed = [1, 2, 3, 4, 5, 6, 7]");
+  const Result on_one = run(config, on_gpu());
+  emulator::set_device_count(3);
+  expect_identical(on_one, run(config, on_gpu()));
+  EXPECT_GT(emulator::devices_used(), 1);
+  const auto share = [](Seat seat) { return probe_cuda(seat).backend->device(); };
+  EXPECT_EQ(share({0, 1}), "3 x emulated on the CPU");
+  EXPECT_EQ(share({0, 2}), "2 x emulated on the CPU");
+  EXPECT_EQ(share({1, 2}), "emulated on the CPU");
+  EXPECT_EQ(share({4, 5}), "emulated on the CPU");
 }
 
 // Seventeen points of different lengths pass through every fused width.

@@ -131,9 +131,7 @@ TEST(Run, AnOverflowFailsTheRunAndNamesThePoint) {
 }
 
 TEST(Files, ComeBackWholeAndAreNeverReplacedUnasked) {
-  const auto folder = std::filesystem::path(::testing::TempDir()) / "thermolearn-files-test";
-  std::filesystem::remove_all(folder);
-  std::filesystem::create_directories(folder);
+  const ScratchFolder folder;
   const Result result =
       run(single_weight("trajectories = 100\nkeep = 2\nrelax_time = 1\nrecords = 3\nhistograms = "
                         "'all'\n[sweep]\nrule = ['hebbian', 'adatron']\nramp_time = [0, 1]"),
@@ -143,19 +141,10 @@ TEST(Files, ComeBackWholeAndAreNeverReplacedUnasked) {
   expect_identical(result, loaded);
   EXPECT_TRUE(result.attributes == loaded.attributes);
 
-  // As when a file appears during a run: it survives, and so does the new result.
   std::ofstream(folder / "taken.h5") << "precious";
   EXPECT_THROW(check_output(folder / "taken.h5"), InputError);
-  EXPECT_THROW(save(result, folder / "taken.h5"), RunError);
+  EXPECT_THROW(save(result, folder / "taken.h5"), InputError);
   EXPECT_EQ(std::filesystem::file_size(folder / "taken.h5"), 8);
-  int rescued = 0;
-  for (const auto& entry : std::filesystem::directory_iterator(folder)) {
-    if (entry.path().extension() != ".partial") continue;
-    expect_identical(result, load(entry.path()));
-    ++rescued;
-  }
-  EXPECT_EQ(rescued, 1);
-  std::filesystem::remove_all(folder);
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "tests/support/helpers.hpp"
+#include "tests/support/replay.hpp"
 
 namespace thermolearn::testing {
 namespace {
@@ -38,27 +39,8 @@ TEST(SingleWeight, TheFirstLawHoldsOnEveryTrajectory) {
   }
 }
 
-struct ChainMeans {
-  double aligned = 0;
-  double variance = 1;
-  double heat = 0;
-};
-
-/// The exact moments of the Hebbian Euler-Maruyama chain, by recursion, for k = T = 1.
-ChainMeans hebbian_chain(double rate, double ramp_time, double dt, int steps) {
-  ChainMeans chain;
-  for (int step = 0; step < steps; ++step) {
-    const double drive = rate * std::min(1.0, (step + 0.5) * dt / ramp_time);
-    const auto energy = [&] {
-      return (chain.variance + chain.aligned * chain.aligned) / 2 - drive * chain.aligned;
-    };
-    chain.heat += energy();
-    chain.aligned += (drive - chain.aligned) * dt;
-    chain.variance = (1 - dt) * (1 - dt) * chain.variance + 2 * dt;
-    chain.heat -= energy();
-  }
-  return chain;
-}
+using replay::ChainMeans;
+using replay::hebbian_chain;
 
 TEST(SingleWeight, ACoarseStepHasTheChainsExactBias) {
   for (const double dt : {0.1, 0.25, 1.6}) {
@@ -101,7 +83,8 @@ TEST(LongSingleWeight, TheDefaultStepsBiasIsBelowTheStandardErrorForEveryRule) {
       const Result result = run(config.set("dt", 16 * last(theory(config), "step_size")), on_cpu());
       for (const std::string& name : result.names("observables")) {
         for (std::size_t i = 0; i < 22; ++i) {
-          if (result.status(name, i) != Status::ok || i % 11 == 0) continue;
+          const Status status = result.status(name, i);
+ if ((status != Status::ok && status != Status::step_biased) || i % 11 == 0) continue;
           EXPECT_LT(std::abs(result.numbers(name)[i] - result.numbers(name + "_theory")[i]),
                     (16 + kErrors) * result.numbers(name + "_stderr")[i])
               << rule << ' ' << rate << ' ' << name << ' ' << i;

@@ -10,7 +10,7 @@ namespace thermolearn {
 // A pair costs about four trajectories, so one in 256 adds under 2%. A network averages over its own weights.
 std::uint64_t coupled_size(std::uint64_t trajectories, std::int64_t weights) {
   const std::uint64_t fewest = weights == 1 ? 128 : std::clamp<std::uint64_t>(trajectories / 16, 2, 16);
-  return std::min(trajectories, std::clamp<std::uint64_t>(std::bit_floor(trajectories / 256), fewest, 1 << 16));
+  return std::min(trajectories, std::clamp<std::uint64_t>(std::bit_floor(trajectories / 256), fewest, 1 << 14));
 }
 
 Estimate step_bias(const Jackknife& at_step, const Jackknife& at_half_step, int order, double least_error) {

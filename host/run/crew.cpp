@@ -24,6 +24,9 @@ constexpr auto kPollingPause = std::chrono::milliseconds(1);
 /// Returns false if a trajectory overflowed.
 bool work_for(Backend& backend, std::span<const Job> jobs, std::span<JobProgress> progress, double seconds,
               const Pulse& pulse) {
+  for (std::size_t job = 0; job < jobs.size(); ++job) {
+    if (progress[job].tally.empty() && progress[job].backlog.blocks() > 0) progress[job].tally = empty_tally(jobs[job]);
+  }
   const Stopwatch stopwatch;
   std::atomic<double> deadline = seconds;
   return work_off(backend, jobs, progress, [&](double weight_steps) {
@@ -45,10 +48,10 @@ struct Setup {
   bool operator==(const Setup&) const = default;
 };
 
-struct Message {
-  enum class Kind { order, report, pulse, stop, dismissal };
+enum class Subject { order, report, pulse, stop, dismissal };
 
-  Kind kind;
+struct Message {
+  Subject subject;
   Setup setup{};
   double seconds = 0;
   std::vector<Job> jobs{};
@@ -58,12 +61,10 @@ struct Message {
 
   template <class Archive>
   void serialize(Archive& archive) {
-    archive(kind, setup.config, setup.backend, setup.simd, setup.threads, setup.version, setup.arithmetic, seconds,
+    archive(subject, setup.config, setup.backend, setup.simd, setup.threads, setup.version, setup.arithmetic, seconds,
             jobs, progress, end.interrupted, end.failure, weight_steps);
   }
 };
-
-using Kind = Message::Kind;
 
 int parent_of(int rank) { return (rank - 1) / 2; }
 
@@ -104,7 +105,7 @@ class Shift {
     int ranks_left = subtree_size(ranks_.index(), ranks_.count());
     for (const int child : children_of(ranks_)) {
       const int size = subtree_size(child, ranks_.count());
-      Message share{Kind::order, order.setup, order.seconds, order.jobs,
+      Message share{Subject::order, order.setup, order.seconds, order.jobs,
                     split_off(order.jobs, order.progress, static_cast<double>(size) / ranks_left)};
       for (std::size_t job = 0; job < share.jobs.size(); ++job) {
         if (share.progress[job].backlog.blocks() == 0) share.jobs[job].points.clear();
@@ -117,12 +118,9 @@ class Shift {
 
   /// Works on a copy, so that after a failure the share can go back untouched.
   Message work_on(Message& order, const Work& work) {
-    Message own{Kind::report};
+    Message own{Subject::report};
     try {
       own.progress = order.progress;
-      for (std::size_t job = 0; job < order.jobs.size(); ++job) {
-        if (own.progress[job].backlog.blocks() > 0) own.progress[job].tally = empty_tally(order.jobs[job]);
-      }
       const auto pulse = [this](double weight_steps) {
         weight_steps_ += weight_steps;
         return !stopping_;
@@ -148,8 +146,8 @@ class Shift {
         if (!pulse_(weight_steps_.exchange(0))) stopping_ = report_.end.interrupted = true;
       }
       if (stopping_ && !std::exchange(told_others, true)) {
-        for (const int child : busy_children_) ranks_.send(child, pack(Message{Kind::stop}));
-        if (ranks_.index() > 0) ranks_.send(parent_of(ranks_.index()), pack(Message{Kind::stop}));
+        for (const int child : busy_children_) ranks_.send(child, pack(Message{Subject::stop}));
+        if (ranks_.index() > 0) ranks_.send(parent_of(ranks_.index()), pack(Message{Subject::stop}));
       }
       if (!last) take_message();
     }
@@ -160,8 +158,8 @@ class Shift {
     if (!received) return std::this_thread::sleep_for(kPollingPause);
     auto message = unpack<Message>(received->bytes);
     weight_steps_ += message.weight_steps;
-    if (message.kind == Kind::stop) stopping_ = true;
-    if (message.kind != Kind::report) return;
+    if (message.subject == Subject::stop) stopping_ = true;
+    if (message.subject != Subject::report) return;
     busy_children_.erase(received->from);
     absorb(std::move(message));
   }
@@ -176,7 +174,7 @@ class Shift {
   Ranks& ranks_;
   const Pulse& pulse_;
   std::set<int> busy_children_;
-  Message report_{Kind::report};
+  Message report_{Subject::report};
   std::atomic<bool> working_ = true;
   std::atomic<bool> stopping_ = false;
   std::atomic<double> weight_steps_ = 0;
@@ -219,7 +217,7 @@ ShiftEnd Crew::work(std::span<const Job> jobs, std::vector<JobProgress>& progres
     work_for(backend_, jobs, progress, seconds, pulse);
     return {!pulse(0), ""};
   }
-  Message order{Kind::order,
+  Message order{Subject::order,
                 {plan_.to_toml(), backend_.name(), options_.simd, options_.threads, version(), backend_.arithmetic()},
                 seconds,
                 {jobs.begin(), jobs.end()},
@@ -234,7 +232,7 @@ ShiftEnd Crew::work(std::span<const Job> jobs, std::vector<JobProgress>& progres
 void assist(Ranks& ranks, const std::function<bool()>& keep_going) {
   const int parent = parent_of(ranks.index());
   const Pulse pulse = [&](double weight_steps) {
-    if (weight_steps > 0) ranks.send(parent, pack(Message{.kind = Kind::pulse, .weight_steps = weight_steps}));
+    if (weight_steps > 0) ranks.send(parent, pack(Message{.subject = Subject::pulse, .weight_steps = weight_steps}));
     return keep_going();
   };
   std::optional<Assistant> assistant;
@@ -245,8 +243,8 @@ void assist(Ranks& ranks, const std::function<bool()>& keep_going) {
       continue;
     }
     auto message = unpack<Message>(received->bytes);
-    if (message.kind == Kind::dismissal) return dismiss(ranks);
-    if (message.kind != Kind::order) continue;  // a stop that came after the report had left
+    if (message.subject == Subject::dismissal) return dismiss(ranks);
+    if (message.subject != Subject::order) continue;  // a stop that came after the report had left
     const auto work = [&, setup = message.setup, seconds = message.seconds](auto& jobs, auto share, const Pulse& own_pulse) {
       if (!assistant || assistant->setup() != setup) assistant.emplace(setup, ranks);
       return assistant->work(jobs, share, seconds, own_pulse);
@@ -256,7 +254,7 @@ void assist(Ranks& ranks, const std::function<bool()>& keep_going) {
 }
 
 void dismiss(Ranks& ranks) {
-  for (const int child : children_of(ranks)) ranks.send(child, pack(Message{Kind::dismissal}));
+  for (const int child : children_of(ranks)) ranks.send(child, pack(Message{Subject::dismissal}));
 }
 
 }  // namespace thermolearn

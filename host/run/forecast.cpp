@@ -119,7 +119,7 @@ Forecast forecast_theory(const Config& config, const Options& options) {
   const std::size_t threads =
       Threads(options).execute([] { return tbb::this_task_arena::max_concurrency(); });
   const std::size_t trials = std::min(kTrials, points);
-  ProgressMeter meter(options, 0);
+  ProgressMeter meter(options);
   const Stopwatch stopwatch;
   for (std::size_t trial = 0; trial < trials; ++trial) {
     const Point& point = plan.points()[(2 * trial + 1) * points / (2 * trials)];

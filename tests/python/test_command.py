@@ -23,7 +23,7 @@ def files():
 
 def test_the_table_goes_to_stdout_and_notes_to_stderr():
     outcome = thermolearn(f"{SMALL} -o", "résultat 1.h5")
-    assert re.search(r"^heat +2\.\d+ ± 0\.\d+ +2\.55\d* +[+-]\d\.\dσ$", outcome.stdout, re.M)
+    assert re.search(r"^heat +2\.\d+ ± 0\.\d+ +2\.55\d* +[+-]\d\.\dσ +-0\.\d+ ± 0\.\d+$", outcome.stdout, re.M)
     assert re.search(r"^ift +not converged +1$", outcome.stdout, re.M)
     assert "backend c" in outcome.stderr
     assert thermolearn("show", "résultat 1.h5").stdout == outcome.stdout
@@ -59,6 +59,9 @@ def test_a_sweeps_table_has_a_row_for_each_point():
         ("--simd sse9", "no simd 'sse9'"),
         ("--threads -1", "threads must be"),
         ("--fast", "--fast"),
+        ("--resume", "--resume requires --output"),
+        ("-o out.h5 --resume --overwrite", "only one of them"),
+        ("-o out.h5 --checkpoint-seconds -1", "checkpoint seconds must be"),
     ],
 )
 def test_bad_input_exits_2_before_any_work(arguments, message):
@@ -117,11 +120,11 @@ def test_a_terminal_gets_a_bar_and_an_interrupt_exits_130(stop):
         process.send_signal(stop)
     os.close(ours)
     assert process.returncode == 130
-    assert files() == []
+    assert files() == ["out.h5"]
 
 
 def test_a_dry_run_reports_and_writes_nothing():
-    report = thermolearn(f"{ENDLESS} --sweep learning_rate=1,2 -o out.h5 --dry-run").stdout
+    report = thermolearn(f"{ENDLESS} --set dt=0.001 --sweep learning_rate=1,2 -o out.h5 --dry-run").stdout
     assert re.search(r"points +2\nwork +1.6e\+17 weight-steps\nmemory +\d\d MB\ntime +about ", report)
     assert "points   1" in thermolearn("theory single-weight --dry-run").stdout
     assert files() == []

@@ -132,16 +132,20 @@ def test_netcdf_can_append_and_show_still_reads():
     assert thermolearn("show out.h5").stdout == table
 
 
-def test_show_says_what_is_wrong_with_a_file():
+@pytest.mark.parametrize("command", ["show", f"{SMALL.removesuffix(' -o out.h5')} --resume -o"])
+def test_show_and_resume_say_what_is_wrong_with_a_file(command):
     thermolearn(SMALL)
     Path("cut.h5").write_bytes(Path("out.h5").read_bytes()[:5000])
+    Path("notes.h5").write_text("precious")
     h5py.File("foreign.h5", "w").close()
     with h5py.File("out.h5", "r+") as file:
         file.attrs["format_version"] = 2
-    assert "truncated" in thermolearn("show cut.h5", status=2).stderr
-    assert "not a thermolearn result" in thermolearn("show foreign.h5", status=2).stderr
-    assert "format version 2" in thermolearn("show out.h5", status=2).stderr
+    assert "truncated" in thermolearn(f"{command} cut.h5", status=2).stderr
+    assert "not a readable result" in thermolearn(f"{command} notes.h5", status=2).stderr
+    assert "not a thermolearn result" in thermolearn(f"{command} foreign.h5", status=2).stderr
+    assert "format version 2" in thermolearn(f"{command} out.h5", status=2).stderr
     assert "No such file" in thermolearn("show missing.h5", status=2).stderr
+    assert Path("notes.h5").read_text() == "precious"
 
 
 def test_a_stored_file_of_format_version_1_opens_whole():

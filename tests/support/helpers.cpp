@@ -7,6 +7,7 @@
 #include <cstring>
 #include <fstream>
 #include <numeric>
+#include <random>
 #include <sstream>
 
 #include "tests/support/replay.hpp"
@@ -25,6 +26,16 @@ Config random_labels(const std::string& toml) {
 }
 
 Options on_cpu(int threads, const std::string& simd) { return {"cpu", simd, threads, nullptr, nullptr}; }
+
+ScratchFolder::ScratchFolder()
+    : path_(std::filesystem::path(::testing::TempDir()) / fmt::format("thermolearn-test-{}", std::random_device()())) {
+  std::filesystem::create_directories(path_);
+}
+
+ScratchFolder::~ScratchFolder() {
+  std::error_code ignored;
+  std::filesystem::remove_all(path_, ignored);
+}
 
 double last(const Result& result, const std::string& name) { return result.numbers(name).back(); }
 
@@ -45,7 +56,7 @@ void expect_identical(const Result& a, const Result& b) {
   }
 }
 
-void expect_paths_match_replay(const Options& options, const std::string& precision, double flip_rate) {
+void expect_paths_match_replay(const Options& options, const std::string& precision, double flip_rate, bool heun) {
   constexpr int kCount = 150;
   constexpr std::uint64_t kSeed = 0x123456789ABC;
   const double tolerance = precision == "single" ? 2e-4 : 1e-10;
@@ -53,13 +64,13 @@ void expect_paths_match_replay(const Options& options, const std::string& precis
     SCOPED_TRACE(fmt::format("{}, {}, {}, {}, flip_rate {}", options.backend, options.simd, precision, rule,
                              flip_rate));
     // The steps cross a flush, and the records fall inside draws.
-    const replay::Setup setup{rule, 1.7, 0.9, 1.5, 0.6, flip_rate, 0.005, 301};
+    const replay::Setup setup{rule, 1.7, 0.9, 1.5, 0.6, flip_rate, 0.005, 301, heun};
     const Result result =
         run(single_weight(fmt::format(
                 "rule = '{}'\nlearning_rate = 1.7\nramp_time = 0.9\nstiffness = 1.5\ntemperature = 0.6\n"
                 "flip_rate = {}\ndt = 0.005\ntimes = [0.015, 0.025, 0.5, 1.505]\nprecision = '{}'\n"
                 "trajectories = {}\nkeep = {}\nseed = {}",
-                rule, flip_rate, precision, kCount, kCount, kSeed)),
+                rule, flip_rate, precision, kCount, kCount, kSeed)).set("integrator", heun ? "heun" : "euler"),
             options);
     const auto kept = [&](const std::string& name, int trajectory) {
       return result.numbers("kept_" + name)[3 * kCount + trajectory];
@@ -76,7 +87,7 @@ void expect_paths_match_replay(const Options& options, const std::string& precis
                   tolerance);
       // The densities cancel from this sum, which leaves the heat less the path ratio.
       ASSERT_NEAR(kept("entropy_production", i) + kept("ift_exponent", i),
-                  expected.potential_heat / 0.6 - expected.log_path_ratio, tolerance);
+                  heun ? 0 : expected.potential_heat / 0.6 - expected.log_path_ratio, tolerance);
       prediction_heat += expected.prediction_heat / kCount;
       right += expected.prediction_right / kCount;
     }

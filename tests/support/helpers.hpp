@@ -1,5 +1,6 @@
 #pragma once
 
+#include <filesystem>
 #include <map>
 #include <string>
 #include <vector>
@@ -19,6 +20,20 @@ Config random_labels(const std::string& toml);
 
 Options on_cpu(int threads = 0, const std::string& simd = "auto");
 
+/// An empty folder, removed with all in it.
+class ScratchFolder {
+ public:
+  ScratchFolder();
+  ScratchFolder(const ScratchFolder&) = delete;
+  ScratchFolder& operator=(const ScratchFolder&) = delete;
+  ~ScratchFolder();
+
+  std::filesystem::path operator/(const char* name) const { return path_ / name; }
+
+ private:
+  std::filesystem::path path_;
+};
+
 /// The value at the last record of the last point.
 double last(const Result& result, const std::string& name);
 
@@ -27,7 +42,7 @@ bool identical(const std::vector<double>& a, const std::vector<double>& b);
 void expect_identical(const Result& a, const Result& b);
 
 /// Checks the trajectories of every rule against tests/support/replay.hpp.
-void expect_paths_match_replay(const Options& options, const std::string& precision, double flip_rate);
+void expect_paths_match_replay(const Options& options, const std::string& precision, double flip_rate, bool heun = false);
 
 /// The same for networks of one size, against the plain update of tests/support/network_replay.cpp.
 void expect_networks_match_replay(const Options& options, const std::string& precision, int size);

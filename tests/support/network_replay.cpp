@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <cmath>
 #include <numbers>
 #include <valarray>
@@ -41,6 +42,7 @@ struct Replica {
   int size;
   std::uint64_t index;
   bool single;
+  bool heun = false;
 
   [[nodiscard]] std::uint64_t lanes() const { return size > 512 ? 16 : 1; }
   [[nodiscard]] std::uint64_t octets() const { return (size + 8 * lanes() - 1) / (8 * lanes()); }
@@ -72,11 +74,12 @@ struct Replica {
     return (field > 0) == (own().uniform(kLabelNoise, 0, example * (single ? 4 : 2)) >= 0.2) ? 1 : -1;
   }
 
-  /// One Euler-Maruyama step. Returns the Stratonovich heat per weight.
+  /// Returns the Stratonovich heat per weight.
   template <class Force>
   double step(Vector& w, Force force, double dt, std::uint64_t number) const {
     const Vector before = force(w);
-    const Vector move = before * dt + std::sqrt(2 * kTemperature * dt) * normals(kNoise, number);
+    Vector move = before * dt + std::sqrt(2 * kTemperature * dt) * normals(kNoise, number);
+    if (heun) move += (force(Vector(w + move)) - before) * (dt / 2);
     w += move;
     return dot(before + force(w), move) / (2 * size);
   }
@@ -152,7 +155,7 @@ std::array<double, 3> random_labels_by_hand(const Replica& replica, bool batch, 
 void expect_networks_match_replay(const Options& options, const std::string& precision, int size) {
   const double dt = 0.5 / size;
   const std::string common = fmt::format(
-      "size = {}\nprecision = '{}'\nseed = {}\ntrajectories = {}\nkeep = {}\nexamples = {}\nlearning_rate = "
+      "step_bias = false\nsize = {}\nprecision = '{}'\nseed = {}\ntrajectories = {}\nkeep = {}\nexamples = {}\nlearning_rate = "
       "{}\nstiffness = {}\ntemperature = {}\ntimes = [{}, {}]\n",
       size, precision, kSeed, kReplicas, kReplicas, kExamples, kRate, kStiffness, kTemperature, 2 * dt,
       kSteps * dt);
@@ -160,8 +163,9 @@ void expect_networks_match_replay(const Options& options, const std::string& pre
                            const auto& by_hand) {
     const Result result = run(config, options);
     SCOPED_TRACE(options.simd + '\n' + std::get<std::string>(result.attributes.at("config")));
+    const bool heun = std::ranges::any_of(config.entries(), [](const Config::Entry& entry) { return entry.key == "integrator"; });
     for (std::uint64_t index = 0; index < kReplicas; ++index) {
-      const auto expected = by_hand(Replica{size, index, precision == "single"});
+      const auto expected = by_hand(Replica{size, index, precision == "single", heun});
       for (std::size_t i = 0; i < names.size(); ++i) {
         EXPECT_NEAR(result.numbers("kept_" + names[i])[kReplicas + index], expected[i],
                     (precision == "single" ? 5e-5 : 1e-11) * (1 + std::abs(expected[i])))
@@ -173,7 +177,7 @@ void expect_networks_match_replay(const Options& options, const std::string& pre
   for (const bool gaussian : {false, true}) {
     for (const Case& setup :
          {Case{"dwell = 0.5", gaussian}, Case{"dwell = 0.5\ndrift_rate = 40", gaussian, false, 40},
-          Case{in_batch, gaussian, true}}) {
+          Case{in_batch, gaussian, true}, Case{in_batch + "integrator = 'heun'", gaussian, true}}) {
       const Config config =
           teacher_student(common + "rule = 'adatron'\nfield_noise = 0.4\nlabel_noise = 0.2\n" + setup.toml)
               .set("inputs", gaussian ? "gaussian" : "binary");
@@ -185,6 +189,9 @@ void expect_networks_match_replay(const Options& options, const std::string& pre
     const Config config =
         random_labels(common).set("mode", batch ? "batch" : "online").set("dt", dt).set("ramp_time", 3 * dt);
     compare(config, {"weight_second_moment", "stability_mean", "heat"},
+            [&](const Replica& replica) { return random_labels_by_hand(replica, batch, dt); });
+    if (!batch) continue;
+    compare(Config(config).set("integrator", "heun"), {"weight_second_moment", "stability_mean", "heat"},
             [&](const Replica& replica) { return random_labels_by_hand(replica, batch, dt); });
   }
 }

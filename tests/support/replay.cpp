@@ -94,8 +94,9 @@ Outcome single_weight(const Setup& setup, const Numbers& numbers) {
     const double rate = rate_at((step + 0.5) * dt);
     outcome.work += potential(w, rate) - potential(w, held_rate);
     held_rate = rate;
-    const double next =
-        w + force(w, rate) * dt + std::sqrt(2 * temperature * dt) * label * numbers.normal(kStepNormal, step);
+    const double kick = std::sqrt(2 * temperature * dt) * label * numbers.normal(kStepNormal, setup.first_step + step);
+    const double guess = w + force(w, rate) * dt + kick;
+    const double next = setup.heun ? w + (force(w, rate) + force(guess, rate)) / 2 * dt + kick : guess;
     outcome.potential_heat += potential(w, rate) - potential(next, rate);
     outcome.stratonovich_heat += (force(w, rate) + force(next, rate)) / 2 * (next - w);
     outcome.log_path_ratio +=
@@ -116,6 +117,20 @@ Outcome single_weight(const Setup& setup, const Numbers& numbers) {
   outcome.weight = w;
   outcome.prediction_right = right > 0 ? 1 : 0;
   return outcome;
+}
+
+ChainMeans hebbian_chain(double rate, double ramp_time, double dt, int steps, bool heun) {
+  const double damping = heun ? 1 - dt / 2 : 1;  // for a linear force, Heun's step is Euler's times this
+  ChainMeans chain;
+  for (int step = 0; step < steps; ++step) {
+    const double held = rate * std::min(1.0, (step + 0.5) * dt / ramp_time);
+    const auto energy = [&] { return (chain.variance + chain.aligned * chain.aligned) / 2 - held * chain.aligned; };
+    chain.heat += energy();
+    chain.aligned += damping * dt * (held - chain.aligned);
+    chain.variance = std::pow(1 - damping * dt, 2) * chain.variance + 2 * dt * damping * damping;
+    chain.heat -= energy();
+  }
+  return chain;
 }
 
 }  // namespace replay

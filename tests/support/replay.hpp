@@ -46,12 +46,14 @@ struct Numbers {
 struct Setup {
   std::string rule;
   double learning_rate;
-  double ramp_time;
-  double stiffness;
-  double temperature;
-  double flip_rate;
+  double ramp_time = 0;
+  double stiffness = 1;
+  double temperature = 1;
+  double flip_rate = 0;
   double dt;
   int steps;
+  bool heun = false;
+  std::uint64_t first_step = 0;  // of the noise
 };
 
 struct Outcome {
@@ -67,5 +69,14 @@ struct Outcome {
 };
 
 Outcome single_weight(const Setup& setup, const Numbers& numbers);
+
+struct ChainMeans {
+  double aligned = 0;
+  double variance = 1;
+  double heat = 0;
+};
+
+/// The Hebbian weight's exact moments after so many steps, with k = T = 1.
+ChainMeans hebbian_chain(double rate, double ramp_time, double dt, int steps, bool heun = false);
 
 }  // namespace replay
