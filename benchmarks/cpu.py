@@ -8,11 +8,16 @@ import tempfile
 from pathlib import Path
 
 import networks
+import python_package
 import single_weight
 from programs import Programs, widest_simd
 from scoreboard import Scoreboard
 
-SUITES = {"single-weight": single_weight.measure, "teacher-student": networks.measure}
+SUITES = {
+    "single-weight": single_weight.measure,
+    "teacher-student": networks.measure,
+    "python": python_package.measure,
+}
 
 
 def main() -> int:

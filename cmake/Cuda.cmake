@@ -13,7 +13,7 @@ if(THERMOLEARN_CUDA)
 endif()
 
 if(NOT THERMOLEARN_HAS_CUDA)
-  message(STATUS "thermolearn: this build is CPU-only. For the GPU, install the CUDA toolkit (see README.md).")
+  message(STATUS "thermolearn: this build is CPU-only. For the GPU, install the CUDA toolkit (see docs/installation.md).")
   return()
 endif()
 

@@ -22,6 +22,9 @@ using Indices = std::vector<std::uint64_t>;
 constexpr int kFirstLevel = 16;
 constexpr int kGroupBits = 5;
 constexpr int kAxisBits = 29;  // of each index in a plane
+/// What Miller and Madow's correction misses where a density falls off exponentially: their estimate's bias
+/// in a cell with a Poisson count of mean m, integrated over ln m. A tenth of it counts as error.
+constexpr double kNatsPerLoneSample = 1.13;
 /// With more samples alone in their cells, the corrections for sparse counts cannot be trusted.
 constexpr double kLargestLoneShare = 0.1;
 
@@ -99,7 +102,6 @@ class Partition {
     boost::sort::pdqsort(keys_.begin(), keys_.end());
   }
 
-  /// Cells too improbable to be seen twice add a nat for each lone sample, to within a tenth.
   [[nodiscard]] Binned entropy(int level) const {
     const int shift = kGroupBits + dimensions_ * level;
     CellEntropy cells;
@@ -110,7 +112,7 @@ class Partition {
       cells.add(by_group);
     }
     const Jackknife lone = cells.lone_share(groups_);
-    return {cells.entropy(groups_) + lone, lone.whole, lone.whole};
+    return {cells.entropy(groups_) + lone * kNatsPerLoneSample, lone.whole * kNatsPerLoneSample, lone.whole};
   }
 
  private:

@@ -61,10 +61,10 @@ def _entry_point(compute: _Compute, summary: str) -> EntryPoint:
         options = _core.Options()
         options.backend, options.simd, options.threads = backend, simd, threads
         destination = None if output is None else located(output)
-        if destination:
+        if destination is not None:
             _core.check_output(destination, overwrite)
         result = _watched(compute, config, options, quiet)
-        if destination:
+        if destination is not None:
             try:
                 _core.save(result, destination, overwrite)
             except (ValueError, RuntimeError) as error:

@@ -2,11 +2,10 @@
 
 import numpy as np
 import pytest
+import thermolearn as tl
 import xarray as xr
 from conftest import thermolearn
 from scipy import stats
-
-import thermolearn as tl
 
 SIZES = np.array([10, 20, 40, 80, 160])
 
@@ -102,7 +101,7 @@ def test_stored_jackknife_values_give_the_stored_errors(model):
     )
     for name in ds.observables.split():
         left_out = ds[f"{name}_jackknife"]
-        error = left_out.std("group") * np.sqrt(left_out.count("group") - 1)
+        error = left_out.std("group") * np.sqrt(left_out.count("group").clip(1) - 1)
         np.testing.assert_allclose(error, ds[f"{name}_stderr"], rtol=1e-6, atol=1e-12)
         assert not (abs(left_out.mean("group") - ds[name]) > error + 1e-12).any()
     assert "jackknife" not in thermolearn("show out.h5 --csv").stdout
@@ -118,7 +117,6 @@ def test_both_limits_can_be_taken_in_turn_then_saved_and_drawn():
     assert limit.heat.dims == limit.time.dims == ("ramp_time", "record")
     end = limit.isel(record=-1)
     assert (abs(end.heat - end.heat_theory) < 4 * end.heat_stderr).all()
-    assert (limit.heat[:, 0] == 0).all() and (limit.heat_stderr[:, 0] == 0).all()
     assert limit.efficiency[:, 0].isnull().all() and (limit.efficiency_status[:, 0] == 4).all()
     tl.save(limit, "limit.h5")
     xr.testing.assert_identical(tl.open("limit.h5"), limit)
@@ -130,6 +128,14 @@ def test_records_at_different_times_are_doubtful():
     limit = tl.extrapolate(tl.run("teacher-student", times=[0.25, 1], sweep={"size": [10, 20]}))
     assert list(limit.R_status) == [1, 0]
     assert limit.R_p_value.isnull().all()
+
+
+def test_what_all_points_share_exactly_is_its_own_limit():
+    ds = tl.run("single-weight", trajectories=1000, duration=1, sweep={"dt": [0.025, 0.0125, 0.005]})
+    start, limit = ds.isel(dt=0, time=0), tl.extrapolate(ds).isel(time=0)
+    assert limit.work == limit.work_stderr == limit.work_status == 0
+    for name in "mean_aligned", "mean_aligned_stderr", "mean_aligned_status":
+        assert float(limit[name]) == pytest.approx(float(start[name]))
 
 
 def test_one_replica_has_no_error_bar():

@@ -52,7 +52,7 @@ def test_a_wheel_carries_its_libraries_its_types_and_the_same_back_ends():
     Path("command.h5").unlink()
     assert notes.splitlines()[0] == simulate(ROOT / "build/bin/thermolearn").stderr.splitlines()[0]
     for order in "h5py, netCDF4, thermolearn", "thermolearn, netCDF4, h5py":
-        code = f"import {order}; thermolearn.open('python.h5'); h5py.File('python.h5'); netCDF4.Dataset('python.h5')"
+        code = f"import {order}; f = 'python.h5'; thermolearn.open(f); h5py.File(f); netCDF4.Dataset(f)"
         finished([scripts / "python", "-c", code])
 
     (package,) = scripts.parent.glob("lib/*/site-packages/thermolearn")

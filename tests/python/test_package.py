@@ -14,10 +14,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import thermolearn as tl
 import xarray as xr
 from conftest import ROOT, in_python, thermolearn
-
-import thermolearn as tl
 
 SMALL = {"trajectories": 500, "records": 3, "duration": 1}
 SMALL_FLAGS = "--set trajectories=500 --set records=3 --set duration=1"
@@ -189,13 +188,16 @@ def test_other_threads_run_while_the_engine_does():
 @pytest.mark.parametrize(
     "endless",
     [
-        "'single-weight', rule='perceptron', learning_rate=1e4, flip_rate=1, ramp_time=1e3, duration=1e3, records=1e5",
+        "'single-weight', rule='perceptron', flip_rate=1, ramp_time=1e3, duration=1e3, records=1e5",
         "'random-labels', mode='online', ramp_time=1e9, duration=1e9",
         "'teacher-student', size=1, duration=1e13",
     ],
 )
 def test_ctrl_c_stops_a_single_long_theory(endless):
-    code = f"import signal; signal.signal(signal.SIGALRM, signal.default_int_handler); signal.setitimer(0, 0.3); tl.theory({endless})"
+    code = f"""import signal
+signal.signal(signal.SIGALRM, signal.default_int_handler)
+signal.setitimer(signal.ITIMER_REAL, 0.3)
+tl.theory({endless})"""
     assert "KeyboardInterrupt" in in_python(code, status=-signal.SIGINT, timeout=30).stderr
 
 

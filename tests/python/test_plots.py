@@ -5,11 +5,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import thermolearn as tl
 from conftest import PROGRAM, ROOT, finished, in_python, thermolearn
 from matplotlib import pyplot
 from matplotlib.collections import QuadMesh
-
-import thermolearn as tl
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning", "error::RuntimeWarning")
 
@@ -184,8 +183,8 @@ def test_without_the_package_the_command_says_what_to_install():
     assert "pip install" in finished([alone, "plot", "a.h5"], status=1, env={"PATH": ""}).stderr
 
 
-def test_the_tutorial_runs_and_prints_what_it_says():
-    """Each block of code runs, and the figures in its comments are checked by its own assertions."""
+def test_the_tutorial_runs():
+    """Its blocks hold their own assertions."""
     blocks = (ROOT / "docs/tutorial.md").read_text().split("```python\n")[1:]
     in_python("\n".join(block.split("```")[0] for block in blocks))
     assert Path("efficiency.pdf").exists()

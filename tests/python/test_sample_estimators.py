@@ -2,9 +2,8 @@
 
 import numpy as np
 import pytest
-from scipy import stats
-
 import thermolearn as tl
+from scipy import stats
 
 GAUSSIAN = stats.norm.entropy()
 
@@ -164,5 +163,7 @@ def test_kept_trajectories_give_the_runs_own_estimates():
         "single-weight", trajectories=20_000, keep=20_000, learning_rate=1, records=1, dt=0.01
     ).squeeze()
     information = tl.mutual_information(ds.kept_weight, ds.kept_label)
-    assert information.value == pytest.approx(ds.mutual_information, abs=information.stderr / 2)
-    assert tl.entropy(ds.kept_weight).value == pytest.approx(ds.entropy, abs=float(ds.entropy_stderr) / 2)
+    assert information.value == pytest.approx(float(ds.mutual_information), abs=information.stderr / 2)
+    assert tl.entropy(ds.kept_weight).value == pytest.approx(
+        float(ds.entropy), abs=float(ds.entropy_stderr) / 2
+    )
