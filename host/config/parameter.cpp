@@ -45,7 +45,9 @@ std::optional<Value> as_count(const Parameter& parameter, const Value& value, bo
   const auto number = as_number(value);
   if (!number || !within(parameter.bounds, *number)) return std::nullopt;
   if (std::holds_alternative<std::int64_t>(value)) return value;
-  if (*number > 0x1p53 || (!may_round && *number != std::floor(*number))) return std::nullopt;
+  // A computed count, such as one from numpy.geomspace, may be off in its last digits.
+  const bool whole = std::abs(*number - std::round(*number)) <= 1e-14 * *number;
+  if (*number > 0x1p53 || !(whole || may_round)) return std::nullopt;
   return std::int64_t{std::llround(*number)};
 }
 

@@ -10,7 +10,8 @@ from .catalogue import Key, Model, Observable, models
 from .estimators import Estimate, entropy, mutual_information
 from .extrapolation import extrapolate
 from .plotting import plot
-from .results import open, save
+from .results import open as open  # not in __all__, where it would hide the built-in
+from .results import save
 from .running import run, theory
 
 __all__ = [
@@ -22,7 +23,6 @@ __all__ = [
     "extrapolate",
     "models",
     "mutual_information",
-    "open",
     "plot",
     "run",
     "save",

@@ -28,7 +28,7 @@ def config_of(
         elif isinstance(values, str):
             config.parse_sweep(f"{key}={values}")
         elif isinstance(listed := _unwrapped(values), Iterable):
-            config.sweep(key, [_plain(key, value) for value in listed])
+            config.sweep(str(key), [_plain(key, value) for value in listed])
         else:
             raise ValueError(
                 f"the sweep of '{key}' needs a list or a range. To set one value, pass {key}={values}."

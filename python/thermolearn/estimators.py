@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+import xarray as xr
 from numpy.typing import ArrayLike
 
 from . import _core
@@ -35,7 +36,9 @@ def mutual_information(x: ArrayLike, y: ArrayLike) -> Estimate:
 
 def _samples(given: ArrayLike, discrete: bool | None) -> _core.Samples:
     values = np.asarray(given)
+    missing = np.ma.getmask(given)
     if values.dtype == object:
+        missing = missing | xr.DataArray(values).isnull().values
         values = np.array(values.tolist())
     if values.ndim != 1:
         raise ValueError(
@@ -47,5 +50,5 @@ def _samples(given: ArrayLike, discrete: bool | None) -> _core.Samples:
         raise ValueError(f"samples of type {values.dtype} are neither real numbers nor labels.")
     if discrete and values.dtype.kind != "f":
         values = np.unique(values, return_inverse=True)[1]
-    numbers = np.where(np.ma.getmask(given), np.nan, values.astype(np.float64))
+    numbers = np.where(missing, np.nan, values.astype(np.float64))
     return _core.Samples(np.ascontiguousarray(numbers), discrete)

@@ -13,6 +13,7 @@ from .results import names_in
 Array = NDArray[np.float64]
 
 _DOUBTFUL = _core.STATUS_NAMES.index("doubtful")
+_PARTS = ("", "_stderr", "_theory", "_status", "_jackknife")
 _SMALLEST_P_VALUE = 1e-3
 _ROUNDING = 1e-12
 
@@ -35,6 +36,9 @@ def extrapolate(
     for the noise that the points share. X_status is doubtful where the p-value is below 0.001.
     """
     over = _key_with_limit(ds, over)
+    known = [name for name in names_in(ds, "observables") if all(name + part in ds for part in _PARTS)]
+    if not known or "time_reached" not in ds:
+        raise ValueError("a fit needs X_jackknife and more. Pass all variables of a run, not of a theory.")
     exponents = np.atleast_1d(np.asarray(powers, float))
     if not (exponents.size and (exponents > 0).all() and np.unique(exponents).size == exponents.size):
         raise ValueError(f"powers must be positive and distinct, such as (1, 2), not {powers}.")
@@ -45,11 +49,6 @@ def extrapolate(
             f"this fit needs {exponents.size + 1} different values of {over}, and there are {distinct}."
         )
 
-    known = [name for name in names_in(ds, "observables") if f"{name}_jackknife" in ds]
-    if not known:
-        raise ValueError(
-            "the dataset has no X_jackknife variables. Pass the whole result of a run, not of a theory."
-        )
     names = known if variables is None else [variables] if isinstance(variables, str) else list(variables)
     for name in names:
         if name not in known:

@@ -4,8 +4,9 @@ import sys
 import warnings
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor, wait
+from functools import partial, update_wrapper
 from os import PathLike
-from typing import Protocol
+from typing import Concatenate, ParamSpec
 
 import xarray as xr
 
@@ -14,9 +15,24 @@ from .configs import config_of
 from .results import dataset_of, located
 
 _Compute = Callable[[_core.Config, _core.Options, _core.Monitor], _core.Result]
+_Arguments = ParamSpec("_Arguments")
 
-_ARGUMENTS = """
 
+def _run_or_theory(
+    compute: _Compute,
+    /,
+    model: str | PathLike[str],
+    *,
+    sweep: Mapping[str, object] | None = None,
+    output: str | PathLike[str] | None = None,
+    overwrite: bool = False,
+    backend: str = "auto",
+    simd: str = "auto",
+    threads: int = 0,
+    quiet: bool = False,
+    **keys: object,
+) -> xr.Dataset:
+    """
     model: a model's name, or the path of a TOML config.
     **keys: the model's keys, which replace the file's. print(models()[name]) lists them.
     sweep: for each key a list, an array, or a range: {"from": 1, "to": 9, "points": 5} or "1:9:5[:log]".
@@ -26,55 +42,22 @@ _ARGUMENTS = """
 
     Raises ValueError for bad input, before any work, and RuntimeError if the work fails.
     """
-
-
-class EntryPoint(Protocol):
-    def __call__(
-        self,
-        model: str | PathLike[str],
-        *,
-        sweep: Mapping[str, object] | None = None,
-        output: str | PathLike[str] | None = None,
-        overwrite: bool = False,
-        backend: str = "auto",
-        simd: str = "auto",
-        threads: int = 0,
-        quiet: bool = False,
-        **keys: object,
-    ) -> xr.Dataset: ...
-
-
-def _entry_point(compute: _Compute, summary: str) -> EntryPoint:
-    def call(
-        model: str | PathLike[str],
-        *,
-        sweep: Mapping[str, object] | None = None,
-        output: str | PathLike[str] | None = None,
-        overwrite: bool = False,
-        backend: str = "auto",
-        simd: str = "auto",
-        threads: int = 0,
-        quiet: bool = False,
-        **keys: object,
-    ) -> xr.Dataset:
-        config = config_of(model, keys, {} if sweep is None else sweep)
-        options = _core.Options()
+    config = config_of(model, keys, {} if sweep is None else sweep)
+    options = _core.Options()
+    try:
         options.backend, options.simd, options.threads = backend, simd, threads
-        destination = None if output is None else located(output)
-        if destination is not None:
-            _core.check_output(destination, overwrite)
-        result = _watched(compute, config, options, quiet)
-        if destination is not None:
-            try:
-                _core.save(result, destination, overwrite)
-            except (ValueError, RuntimeError) as error:
-                advice = "The result is returned all the same: keep it with thermolearn.save."
-                warnings.warn(f"{error} {advice}", RuntimeWarning, stacklevel=2)
-        return dataset_of(result)
-
-    call.__name__ = call.__qualname__ = compute.__name__
-    call.__doc__ = summary + _ARGUMENTS
-    return call
+    except TypeError:
+        raise ValueError("backend and simd must be words, and threads a whole number.") from None
+    if output is not None:
+        _core.check_output(located(output), bool(overwrite))
+    result = _watched(compute, config, options, quiet)
+    if output is not None:
+        try:
+            _core.save(result, located(output), bool(overwrite))
+        except (ValueError, RuntimeError) as error:
+            advice = "The result is returned all the same: keep it with thermolearn.save."
+            warnings.warn(f"{error} {advice}", RuntimeWarning, stacklevel=3)
+    return dataset_of(result)
 
 
 def _write(text: str) -> None:
@@ -102,5 +85,21 @@ def _watched(compute: _Compute, config: _core.Config, options: _core.Options, qu
             bar.clear()
 
 
-run = _entry_point(_core.run, "Simulates, and returns each estimate with its error and its theory.")
-theory = _entry_point(_core.theory, "Returns the theory alone, without simulating.")
+def _entry_point(
+    function: Callable[Concatenate[_Compute, _Arguments], xr.Dataset], compute: _Compute, summary: str
+) -> Callable[_Arguments, xr.Dataset]:
+    """`function` with its first argument fixed, and the name, signature and help of an ordinary one."""
+
+    def call(*arguments: _Arguments.args, **keywords: _Arguments.kwargs) -> xr.Dataset:
+        return function(compute, *arguments, **keywords)
+
+    update_wrapper(call, partial(function, compute), assigned=())
+    call.__name__ = call.__qualname__ = compute.__name__
+    call.__doc__ = f"{summary}\n{function.__doc__}"
+    return call
+
+
+run = _entry_point(
+    _run_or_theory, _core.run, "Simulates, and returns each estimate with its error and its theory."
+)
+theory = _entry_point(_run_or_theory, _core.theory, "Returns the theory alone, without simulating.")

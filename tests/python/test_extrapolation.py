@@ -148,6 +148,7 @@ def test_what_cannot_be_fitted_is_refused():
     for arguments, options, message in [
         ([ds.sel(size=10)], {}, "Run a sweep over size or dt"),
         ([tl.theory("teacher-student", sweep={"size": [10, 20]})], {}, "not of a theory"),
+        ([ds[["Q", "Q_jackknife"]]], {}, "all variables"),
         ([ds, "q"], {}, "no observable 'q'"),
         ([ds], {"powers": (1, 2)}, "needs 3 different values"),
         ([ds], {"powers": 0}, "positive"),

@@ -8,7 +8,7 @@ from jupyter_client.manager import KernelManager
 def kernel(tmp_path, monkeypatch):
     monkeypatch.setenv("IPYTHONDIR", str(tmp_path))
     monkeypatch.delenv("MPLBACKEND", raising=False)
-    manager = KernelManager(transport="ipc", ip=str(tmp_path / "k"))
+    manager = KernelManager(transport="ipc", ip="kernel")
     manager.start_kernel()
     client = manager.client()
     client.start_channels()

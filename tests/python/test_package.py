@@ -51,6 +51,7 @@ def assert_same(first, second):
             "--set size=8 --sweep alpha=1:4:3:log",
         ),
         ("teacher-student", {"sweep": {"size": "10:30:3"}}, "--sweep size=10:30:3"),
+        ("teacher-student", {"sweep": {"size": np.geomspace(8, 64, 4)}}, "--sweep size=8,16,32,64"),
     ],
 )
 def test_python_returns_what_the_command_writes(task, model, keys, flags):
@@ -107,6 +108,7 @@ def test_bad_input_raises_the_commands_message(keys, flags):
         ({"sweep": {"dt": 0.1}}, "needs a list or a range"),
         ({"sweep": {"dt": []}}, "is empty"),
         ({"sweep": {"dt": {"from": 1}}}, "write the range as"),
+        ({"threads": 1.5}, "threads a whole number"),
         ({"output": ""}, "cannot write the output"),
     ],
 )

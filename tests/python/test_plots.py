@@ -143,6 +143,7 @@ def test_text_from_a_file_stays_text():
         ({"variables": "haet"}, "no 'haet' to draw.*heat, work"),
         ({"variables": ["heat", "heat_density"]}, "a figure of their own"),
         ({"variables": "heat_bins"}, "Select one value"),
+        ({"variables": ["heat", "step_size"]}, "differ in their dimensions"),
         ({"kind": "pie"}, "curves, heatmap, histogram"),
         ({"kind": "heatmap"}, "two swept keys"),
         ({"x": "size"}, "Use one of: time"),
@@ -158,9 +159,9 @@ def test_what_cannot_be_drawn_is_refused(options, message):
 
 def test_the_command_writes_each_format_and_takes_names_as_typed():
     name = "a $(b) 'c' é"
-    ds = small(sweep={"learning_rate": [1, 2, 3, 4]}, output=f"{name}.h5")
+    small(sweep={"learning_rate": [1, 2, 3, 4]}, output=f"{name}.h5")
     thermolearn("plot", f"{name}.h5")
-    tl.plot(ds, output="python.png")
+    tl.plot(f"{name}.h5", output="python.png")
     assert Path(f"{name}.png").read_bytes() == Path("python.png").read_bytes()
     thermolearn("plot -o out.pdf --kind histogram --logy", f"{name}.h5")
     assert Path("out.pdf").read_bytes().startswith(b"%PDF") and b"Type3" not in Path("out.pdf").read_bytes()

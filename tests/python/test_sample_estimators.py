@@ -143,6 +143,7 @@ def test_what_the_samples_cannot_settle_is_doubtful():
         ([], "at least 2"),
         ([1, np.nan, np.inf], "2 of the 3 values"),
         (np.ma.masked_equal([1, 2, 3], 2), "1 of the 3 values"),
+        (np.array(["a", np.nan], object), "1 of the 2 values"),
         ([1.0, None], "neither real numbers nor labels"),
         ([1j, 2j], "neither real numbers nor labels"),
         (np.ones((5, 2)), "one dimension"),

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import xarray as xr
 
+from .. import results
 from .layout import Kind, choose_layout
 
 if TYPE_CHECKING:
@@ -13,7 +14,7 @@ if TYPE_CHECKING:
 
 
 def plot(
-    ds: xr.Dataset | xr.DataArray,
+    ds: xr.Dataset | xr.DataArray | str | PathLike[str],
     variables: str | Sequence[str] | None = None,
     *,
     kind: Kind | None = None,
@@ -22,7 +23,7 @@ def plot(
     logy: bool | None = None,
     output: str | PathLike[str] | None = None,
 ) -> "Figure":
-    """Draws a result, with a panel for each variable, and returns the matplotlib figure.
+    """Draws a result or its file, with a panel for each variable, and returns the matplotlib figure.
 
     variables: observables, histograms such as "weight_density", or "all"; by default the model's headlines.
     kind: "curves", "heatmap" or "histogram".
@@ -34,7 +35,9 @@ def plot(
     """
     from . import drawing, files
 
-    if isinstance(ds, xr.DataArray):
+    if isinstance(ds, str | PathLike):
+        ds = results.open(ds)
+    elif isinstance(ds, xr.DataArray):
         variables = str(ds.name or "value")
         ds = ds.to_dataset(name=variables)
     destination = None if output is None else files.checked(output)

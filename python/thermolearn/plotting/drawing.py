@@ -84,7 +84,8 @@ def _cells(layout: Layout) -> list[tuple[str, xr.Dataset, list[str]]]:
 
     def label_apart(name: str) -> str | None:
         """Once the colours are taken, each label needs a panel."""
-        return "label" if layout.second and "label" in panels.described(layout.ds, name).dims else None
+        split_by_label = layout.kind == "histogram" and "label" in layout.ds[name].dims
+        return "label" if layout.second and split_by_label else None
 
     return [
         (name, *part)

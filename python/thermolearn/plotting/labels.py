@@ -62,7 +62,10 @@ def of_value(key: xr.DataArray, value: Any) -> str:
 
 
 def title(variable: xr.DataArray) -> str:
-    return textwrap.fill(literal(variable.attrs.get("long_name", "")), 46)
+    """In lines of about equal length that fit a panel."""
+    text = literal(variable.attrs.get("long_name", ""))
+    lines = len(textwrap.wrap(text, 46)) or 1
+    return textwrap.fill(text, min(46, len(text) // lines + 7))
 
 
 def caption(ds: xr.Dataset) -> str:
@@ -71,7 +74,7 @@ def caption(ds: xr.Dataset) -> str:
     for name, key in ds.coords.items():
         if name not in ds.dims and len(values := np.unique(key.values)) == 1:
             parts.append(of_value(key, values[0]))
-        elif name == "time" and "record" not in ds.dims and name not in ds.dims:
+        elif name == "time" and "record" not in ds.coords and name not in ds.dims:
             parts.append("at the end of each run")
     if "extrapolated" in ds.attrs:
         parts.append(f"extrapolated in {literal(ds.attrs['extrapolated']).replace(' ', ' and ')}")

@@ -54,6 +54,10 @@ def choose_layout(
     binned = {name in _histograms(ds) for name in names}
     if len(binned) > 1 or (True in binned and kind not in (None, "histogram")):
         raise ValueError("histograms need a figure of their own, of kind 'histogram'.")
+    if True not in binned and len({frozenset(_whole(ds, name).dims) - {"trajectory"} for name in names}) > 1:
+        raise ValueError(f"{', '.join(names)} differ in their dimensions. Draw them in separate figures.")
+    if _whole(ds, names[0]).size == 0:
+        raise ValueError("the selection is empty.")
 
     wanted = [name + suffix for name in names for suffix in _COMPANIONS]
     wanted += [bins_of(name) for name in names] + ["time_reached"]
@@ -128,6 +132,8 @@ def _chosen_names(ds: xr.Dataset, variables: str | Sequence[str] | None, kind: K
     def resolved(name: str) -> str:
         if name in histograms:
             return name
+        if name in ds and bin_axis_of(name) in ds[name].dims and bins_of(name) not in ds:
+            raise ValueError(f"'{name}' needs '{bins_of(name)}'. Pass the whole dataset, and the name.")
         if kind != "histogram" and (name in ds.data_vars or f"{name}_theory" in ds):
             inner = {"group", "power", *map(bin_axis_of, histograms)} & set(_whole(ds, name).dims)
             if inner:
