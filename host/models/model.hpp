@@ -83,7 +83,8 @@ class System {
   /// An upper bound on the numbers in a record's data and histograms.
   [[nodiscard]] virtual std::size_t numbers_per_record(const Timeline& timeline) const = 0;
 
-  /// Solves the theory. Whatever may take long calls `heartbeat(0)`, so that it can be interrupted.
+  /// Solves the theory. Whatever may take long, here or later in the experiment, calls `heartbeat(0)`, so
+  /// that it can be interrupted.
   [[nodiscard]] virtual std::unique_ptr<Experiment> prepare(const Timeline& timeline,
                                                             const Heartbeat& heartbeat) const = 0;
 };

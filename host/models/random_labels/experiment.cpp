@@ -18,6 +18,7 @@ class Storage final : public Experiment {
       : problem_(problem),
         timeline_(timeline),
         trajectories_(trajectories),
+        heartbeat_(heartbeat),
         dt_(timeline.dt() / problem.units.time) {
     std::vector<std::uint64_t> steps;
     for (std::size_t record = 0; record < timeline.records(); ++record) {
@@ -87,6 +88,7 @@ class Storage final : public Experiment {
     const Entropies first = entropies(0);
     std::vector<std::vector<Estimate>> all;
     for (std::size_t i = tally.size() - exact_.size(); i < tally.size(); ++i) {
+      heartbeat_(0);
       const Entropies now = entropies(i);
       all.push_back(estimate(all.size(), tally[i], tally[i > 0 ? i - 1 : 0], now.marginal - first.marginal,
                              std::max(now.status, first.status)));
@@ -141,6 +143,7 @@ class Storage final : public Experiment {
   Problem problem_;
   Timeline timeline_;
   std::uint64_t trajectories_;
+  Heartbeat heartbeat_;
   double dt_;
   std::vector<ExactState> exact_;
 };

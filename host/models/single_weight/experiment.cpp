@@ -62,7 +62,7 @@ Binning stability_binning(const Problem& problem, const Timeline& timeline, std:
 
 SingleWeightExperiment::SingleWeightExperiment(const Problem& problem, const Timeline& timeline,
                                                std::uint64_t trajectories, const Heartbeat& heartbeat)
-    : problem_(problem), timeline_(timeline), trajectories_(trajectories) {
+    : problem_(problem), timeline_(timeline), trajectories_(trajectories), heartbeat_(heartbeat) {
   std::vector<double> times;
   for (std::size_t record = 0; record < timeline.records(); ++record)
     times.push_back(timeline.time_reached(record) / problem.units.time);
@@ -152,6 +152,7 @@ std::vector<std::vector<Estimate>> SingleWeightExperiment::estimates(const Point
                                                                      const PointTally& tally) const {
   std::vector<Entropies> entropies(tally.size());
   tbb::parallel_for(std::size_t{0}, tally.size(), [&](std::size_t i) {
+    heartbeat_(0);
     entropies[i] = weight_entropies(plan.records[i], tally[i], trajectories_);
   });
   std::vector<std::vector<Estimate>> all;

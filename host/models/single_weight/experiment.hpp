@@ -58,6 +58,7 @@ class SingleWeightExperiment final : public Experiment {
   Problem problem_;
   Timeline timeline_;
   std::uint64_t trajectories_;
+  Heartbeat heartbeat_;
   std::vector<ExactState> exact_;
 };
 
