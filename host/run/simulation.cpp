@@ -89,23 +89,13 @@ class Simulation {
 
   void run_wave(std::size_t wave) {
     later_work_ -= work_of(wave);
-    WaveRunner runner(plan_, checkpoint_.waves()[wave], checkpoint_.state(wave), *backend_, meter_.heartbeat());
+    WaveRunner runner(plan_, checkpoint_.waves()[wave], checkpoint_.state(wave), *backend_,
+                      meter_.heartbeat(file_ == nullptr ? 0 : kSecondsForLastAnalysis));
     while (!runner.finished()) {
-      meter_.expect(runner.weight_steps_left() + later_work_);
-      const Stopwatch stopwatch;
-      const ShiftEnd end = crew_.work(runner.jobs(), runner.progress(), std::max(kShortestShift, timer_.seconds_left()),
-                                      [this](double weight_steps) { return meter_.add(weight_steps); });
-      seconds_ += stopwatch.seconds();
-      unsaved_work_ = true;
-      runner.conclude_shift(&builder_);
-
-      const bool ends_early = end.interrupted || !end.failure.empty();
+      const ShiftEnd end = work_a_shift(runner);
       const bool due = timer_.seconds_left() <= 0;
       timer_.begin_saving();
-      if (file_ != nullptr && (runner.finished() || ends_early || due)) {
-        if (!runner.finished()) runner.analyse(builder_);
-        checkpoint_.keep(wave, runner);
-      }
+      take_stock(wave, runner, due || end.interrupted || !end.failure.empty());
       if (!end.failure.empty()) {
         save_unfinished();
         throw RunError(fmt::format("{}\nThe run has stopped; {}", end.failure, what_is_saved()));
@@ -114,6 +104,26 @@ class Simulation {
       if (end.interrupted) throw Interrupted();
       if (due) save_on_the_way();
     }
+  }
+
+  ShiftEnd work_a_shift(WaveRunner& runner) {
+    meter_.expect(runner.weight_steps_left() + later_work_);
+    const Stopwatch stopwatch;
+    ShiftEnd end = crew_.work(runner.jobs(), runner.progress(), std::max(kShortestShift, timer_.seconds_left()),
+                              [this](double weight_steps) { return meter_.add(weight_steps); });
+    seconds_ += stopwatch.seconds();
+    unsaved_work_ = true;
+    return end;
+  }
+
+  void take_stock(std::size_t wave, WaveRunner& runner, bool about_to_save) try {
+    runner.conclude_shift(&builder_);
+    if (file_ == nullptr || !(runner.finished() || about_to_save)) return;
+    if (!runner.finished()) runner.analyse(builder_);
+    checkpoint_.keep(wave, runner);
+  } catch (const Interrupted&) {
+    if (file_ != nullptr) checkpoint_.keep(wave, runner);
+    throw;
   }
 
   /// A full disk may have room again by the next checkpoint, and the last one still stands.
@@ -146,6 +156,8 @@ class Simulation {
                              {"complete", std::int64_t{complete ? 1 : 0}}});
   }
 
+  /// After that, an interrupted run saves its tallies with the estimates of the checkpoint before.
+  static constexpr double kSecondsForLastAnalysis = 0.8;
   /// So that every shift makes progress, however often checkpoints are asked for.
   static constexpr double kShortestShift = 1e-4;
 

@@ -14,10 +14,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import thermolearn as tl
 import xarray as xr
 from conftest import ROOT, in_python, thermolearn
-
-import thermolearn as tl
 
 SMALL = {"trajectories": 500, "records": 3, "duration": 1}
 SMALL_FLAGS = "--set trajectories=500 --set records=3 --set duration=1"
@@ -52,6 +51,7 @@ def assert_same(first, second):
             "--set size=8 --sweep alpha=1:4:3:log",
         ),
         ("teacher-student", {"sweep": {"size": "10:30:3"}}, "--sweep size=10:30:3"),
+        ("teacher-student", {"sweep": {"size": np.geomspace(8, 64, 4)}}, "--sweep size=8,16,32,64"),
     ],
 )
 def test_python_returns_what_the_command_writes(task, model, keys, flags):
@@ -108,6 +108,7 @@ def test_bad_input_raises_the_commands_message(keys, flags):
         ({"sweep": {"dt": 0.1}}, "needs a list or a range"),
         ({"sweep": {"dt": []}}, "is empty"),
         ({"sweep": {"dt": {"from": 1}}}, "write the range as"),
+        ({"threads": 1.5}, "threads a whole number"),
         ({"output": ""}, "cannot write the output"),
     ],
 )
@@ -189,13 +190,16 @@ def test_other_threads_run_while_the_engine_does():
 @pytest.mark.parametrize(
     "endless",
     [
-        "'single-weight', rule='perceptron', learning_rate=1e4, flip_rate=1, ramp_time=1e3, duration=1e3, records=1e5",
+        "'single-weight', rule='perceptron', flip_rate=1, ramp_time=1e3, duration=1e3, records=1e5",
         "'random-labels', mode='online', ramp_time=1e9, duration=1e9",
         "'teacher-student', size=1, duration=1e13",
     ],
 )
 def test_ctrl_c_stops_a_single_long_theory(endless):
-    code = f"import signal; signal.signal(signal.SIGALRM, signal.default_int_handler); signal.setitimer(0, 0.3); tl.theory({endless})"
+    code = f"""import signal
+signal.signal(signal.SIGALRM, signal.default_int_handler)
+signal.setitimer(signal.ITIMER_REAL, 0.3)
+tl.theory({endless})"""
     assert "KeyboardInterrupt" in in_python(code, status=-signal.SIGINT, timeout=30).stderr
 
 

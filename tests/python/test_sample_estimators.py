@@ -2,9 +2,8 @@
 
 import numpy as np
 import pytest
-from scipy import stats
-
 import thermolearn as tl
+from scipy import stats
 
 GAUSSIAN = stats.norm.entropy()
 
@@ -144,6 +143,7 @@ def test_what_the_samples_cannot_settle_is_doubtful():
         ([], "at least 2"),
         ([1, np.nan, np.inf], "2 of the 3 values"),
         (np.ma.masked_equal([1, 2, 3], 2), "1 of the 3 values"),
+        (np.array(["a", np.nan], object), "1 of the 2 values"),
         ([1.0, None], "neither real numbers nor labels"),
         ([1j, 2j], "neither real numbers nor labels"),
         (np.ones((5, 2)), "one dimension"),
@@ -164,5 +164,7 @@ def test_kept_trajectories_give_the_runs_own_estimates():
         "single-weight", trajectories=20_000, keep=20_000, learning_rate=1, records=1, dt=0.01
     ).squeeze()
     information = tl.mutual_information(ds.kept_weight, ds.kept_label)
-    assert information.value == pytest.approx(ds.mutual_information, abs=information.stderr / 2)
-    assert tl.entropy(ds.kept_weight).value == pytest.approx(ds.entropy, abs=float(ds.entropy_stderr) / 2)
+    assert information.value == pytest.approx(float(ds.mutual_information), abs=information.stderr / 2)
+    assert tl.entropy(ds.kept_weight).value == pytest.approx(
+        float(ds.entropy), abs=float(ds.entropy_stderr) / 2
+    )
