@@ -5,7 +5,7 @@ option(THERMOLEARN_CUDA "Build the CUDA back end if the toolkit is found" ON)
 option(THERMOLEARN_MPI "Let the command share a run between MPI ranks, if MPI is found" ON)
 option(THERMOLEARN_PYTHON "Build the Python package, for the interpreter Python_EXECUTABLE" OFF)
 option(THERMOLEARN_TESTS "Build the tests" OFF)
-option(THERMOLEARN_RACE_TESTS "Also build the emulated GPU kernels under ThreadSanitizer" OFF)
+set(THERMOLEARN_SANITIZER "" CACHE STRING "address, thread, or nothing")
 option(THERMOLEARN_WERROR "Treat warnings as errors" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -32,6 +32,7 @@ pkg_check_modules(SLEEF REQUIRED IMPORTED_TARGET sleef)
 pkg_check_modules(ZSTD REQUIRED IMPORTED_TARGET libzstd)
 
 include(GNUInstallDirs)
+include(cmake/Sanitizer.cmake)
 include(cmake/Cuda.cmake)
 include(cmake/Kernels.cmake)
 
@@ -41,7 +42,7 @@ add_library(thermolearn_settings INTERFACE)
 target_include_directories(thermolearn_settings INTERFACE include host ${PROJECT_SOURCE_DIR})
 target_compile_options(thermolearn_settings INTERFACE
   $<$<COMPILE_LANGUAGE:CXX>:-Wall -Wextra -Wshadow -ffp-contract=off $<$<BOOL:${THERMOLEARN_WERROR}>:-Werror>>
-  $<$<COMPILE_LANGUAGE:CUDA>:-fmad=false>)
+  $<$<COMPILE_LANGUAGE:CUDA>:-fmad=false -Xfatbin=-compress-all>)
 target_compile_definitions(thermolearn_settings INTERFACE $<$<BOOL:${THERMOLEARN_HAS_CUDA}>:THERMOLEARN_WITH_CUDA>)
 target_link_libraries(thermolearn_settings INTERFACE Boost::headers fmt::fmt TBB::tbb PkgConfig::SLEEF)
 

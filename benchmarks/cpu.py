@@ -7,6 +7,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+import long_runs
 import networks
 import python_package
 import single_weight
@@ -16,6 +17,7 @@ from scoreboard import Scoreboard
 SUITES = {
     "single-weight": single_weight.measure,
     "teacher-student": networks.measure,
+    "long-runs": long_runs.measure,
     "python": python_package.measure,
 }
 

@@ -48,7 +48,9 @@ def kills(board: Scoreboard, programs: Programs) -> None:
         wall_seconds([[], [], [*MPIRUN, "3"]][trial % 3] + resuming(programs, 1 + trial % 2, *sweep))
         same += stored_numbers(programs) == unbroken
     board.heading(f"A sweep killed at {KILLS} random moments")
-    board.row("resumes that gave the unbroken run's bits", same, least=KILLS, note=f"{resumed} from a checkpoint")
+    board.row(
+        "resumes that gave the unbroken run's bits", same, least=KILLS, note=f"{resumed} from a checkpoint"
+    )
     board.row("files left beside the result", len(list(programs.scratch.glob(".thermolearn*"))), most=0)
 
 
@@ -64,7 +66,9 @@ def stopping(board: Scoreboard, programs: Programs) -> None:
     networks = Programs("teacher-student", programs.folder, programs.scratch)
     board.heading("Seconds from SIGTERM to the end of the process, the checkpoint written")
     for name, command in {
-        "sweep of 16 points": programs.command_line(2, "trajectories=1e9", "dt=0.002", "learning_rate=1:8:16"),
+        "sweep of 16 points": programs.command_line(
+            2, "trajectories=1e9", "dt=0.002", "learning_rate=1:8:16"
+        ),
         "two replicas of size 1e7": networks.command_line(2, "size=1e7", "trajectories=2"),
         "batch of size 1e4": networks.command_line(2, "size=1e4", "mode=batch", "rule=perceptron"),
     }.items():
@@ -81,14 +85,28 @@ def share_spent_saving(command: list[str], result: Path) -> float:
 def costs(board: Scoreboard, programs: Programs, rounds: int) -> None:
     board.heading("Per cent of the time")
     long_sweep = programs.command_line(2, "trajectories=1e7", "dt=0.002", "learning_rate=1:8:16")
-    board.row("outside the simulation, with checkpoints, 16 points", share_spent_saving(long_sweep, output(programs)), most=2)
+    board.row(
+        "outside the simulation, with checkpoints, 16 points",
+        share_spent_saving(long_sweep, output(programs)),
+        most=2,
+    )
     for trajectories in "1e5", "1e6":
         rates = best_of(
             5 * rounds,
-            {flag: programs.api(2, f"trajectories={trajectories}", f"step_bias={flag}") for flag in ("true", "false")},
+            {
+                flag: programs.api(2, f"trajectories={trajectories}", f"step_bias={flag}")
+                for flag in ("true", "false")
+            },
         )
-        board.row(f"added by the step bias, {trajectories} trajectories", 100 * (rates["false"] / rates["true"] - 1), most=5)
-    rates = best_of(rounds, {name: programs.api(2, "dt=0.002", "records=2", f"integrator={name}") for name in ("euler", "heun")})
+        board.row(
+            f"added by the step bias, {trajectories} trajectories",
+            100 * (rates["false"] / rates["true"] - 1),
+            most=5,
+        )
+    rates = best_of(
+        rounds,
+        {name: programs.api(2, "dt=0.002", "records=2", f"integrator={name}") for name in ("euler", "heun")},
+    )
     board.row("added to a step by heun", 100 * (rates["euler"] / rates["heun"] - 1))
 
 
@@ -109,7 +127,9 @@ def ranks(board: Scoreboard, programs: Programs, rounds: int) -> None:
     rates = best_of(rounds, {count: partial(runs_per_second, [*MPIRUN, count, *command]) for count in "12"})
     board.heading("MPI, one thread a rank, the whole command")
     board.row("two ranks over one", rates["2"] / rates["1"], least=1.8)
-    down, up = megabytes_sent(programs.command_line(1, "trajectories=1e6", "dt=0.002", "learning_rate=1:8:16"))
+    down, up = megabytes_sent(
+        programs.command_line(1, "trajectories=1e6", "dt=0.002", "learning_rate=1:8:16")
+    )
     board.row("MB sent to a rank, 16 points of 41 records", down)
     board.row("MB sent back", up)
 
@@ -120,15 +140,27 @@ def refusals(board: Scoreboard, programs: Programs) -> None:
     for name, text in {
         "a config of 100 MB": "# padding\n" * 10_000_000,
         "nesting 100,000 deep": "times = " + "[" * 100_000,
-        "1e12 sweep points": "[sweep]\n" + "".join(f"{key} = {{ from = 1, to = 2, points = 1e6 }}\n" for key in ("stiffness", "temperature")),
+        "1e12 sweep points": "[sweep]\n"
+        + "".join(f"{key} = {{ from = 1, to = 2, points = 1e6 }}\n" for key in ("stiffness", "temperature")),
         "1e9 records": "records = 1e9",
         "1e10 stored trajectories": "trajectories = 1e10\nkeep = 1e10",
     }.items():
         config.write_text(f"model = 'single-weight'\n{text}")
-        command = ["/usr/bin/time", "--format=%e %M", str(programs.folder / "thermolearn"), "run", str(config)]
+        command = [
+            "/usr/bin/time",
+            "--format=%e %M",
+            str(programs.folder / "thermolearn"),
+            "run",
+            str(config),
+        ]
         outcome = subprocess.run(command, capture_output=True, text=True)
         seconds, kilobytes = map(float, outcome.stderr.split()[-2:])
-        board.row(name, seconds if outcome.returncode == 2 else float("inf"), most=1, note=f"{kilobytes / 1e3:.0f} MB")
+        board.row(
+            name,
+            seconds if outcome.returncode == 2 else float("inf"),
+            most=1,
+            note=f"{kilobytes / 1e3:.0f} MB",
+        )
 
 
 def measure(board: Scoreboard, programs: Programs, rounds: int) -> None:

@@ -26,7 +26,7 @@ def online(
 
 def against_peers(board: Scoreboard, programs: Programs, rounds: int) -> None:
     shape = "--size", 10_000, "--steps"
-    batch = *PERCEPTRON, "mode=batch", "size=1000", "alpha=2", "dt=0.002", "trajectories=2"
+    batch = *PERCEPTRON, "mode=batch", "size=1000", "alpha=2", "dt=0.002", "trajectories=2", "step_bias=false"
     jobs = {
         "jax": programs.peer("jax", 1, 8, *shape, 2000),
         "numpy": programs.peer(

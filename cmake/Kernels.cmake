@@ -34,8 +34,8 @@ function(add_simd_objects target simd)
   # Scheduling before register allocation interleaves the independent chains, which is worth a fifth of the
   # speed. GCC 12 warns of the deliberately undefined registers inside its own AVX-512 intrinsics.
   target_compile_options(${target} PRIVATE ${THERMOLEARN_FLAGS_${simd}}
-    $<$<CXX_COMPILER_ID:GNU>:-fschedule-insns -fsched-pressure -fvect-cost-model=dynamic
-      -Wno-maybe-uninitialized -Wno-uninitialized>)
+    $<$<CXX_COMPILER_ID:GNU>:-fvect-cost-model=dynamic -Wno-maybe-uninitialized -Wno-uninitialized>
+    $<$<AND:$<CXX_COMPILER_ID:GNU>,$<NOT:$<BOOL:${THERMOLEARN_SANITIZER}>>>:-fschedule-insns -fsched-pressure>)
 endfunction()
 
 function(add_cpu_backend name)

@@ -56,6 +56,7 @@ template <class Precision, int Values>
 class Observed {
  public:
   using Real = Precision;
+  using Loaded = Array<Real, Values>;
   static constexpr int kValues = Values;
 
   __device__ __forceinline__ Observed(const Block& block, const RecordLaunch& records,

@@ -93,8 +93,8 @@ __device__ __forceinline__ void draw_normals(const Stream& stream, std::uint64_t
 
 /// As draw_normals, for NoiseSource::joins_steps. Few runs take it, so it stays out of line.
 template <class Real>
-__device__ __attribute__((noinline)) Array<Real, kNormalsPerDraw<Real>> draw_joined_normals(Stream stream, std::uint64_t trajectory,
-                                                                              std::uint64_t draw) {
+__device__ __attribute__((noinline)) Array<Real, kNormalsPerDraw<Real>> draw_joined_normals(
+    Stream stream, std::uint64_t trajectory, std::uint64_t draw) {
   constexpr int kCount = kNormalsPerDraw<Real>;
   Real halves[2 * kCount];
   draw_normals(stream, trajectory, 2 * draw, halves);

@@ -121,9 +121,12 @@ class Recorder {
   unsigned* on_chip_;
 };
 
-/// In single precision two blocks fit a multiprocessor's registers.
+/// Two blocks fit a multiprocessor's registers if a trajectory has a few floats.
 template <class Source>
-__global__ void __launch_bounds__(kRecordThreads, sizeof(typename Source::Real) == sizeof(float) ? 2 : 1) record_kernel(Block block, RecordLaunch records) {
+__global__ void __launch_bounds__(kRecordThreads, sizeof(typename Source::Real) == sizeof(float) &&
+                                                          sizeof(typename Source::Loaded) <= 40
+                                                      ? 2
+                                                      : 1) record_kernel(Block block, RecordLaunch records) {
   Recorder<typename Source::Real, Source::kValues> recorder(block, records);
   const Source source(block, records, recorder.task());
   const int chunks = chunks_of(records.trajectories);

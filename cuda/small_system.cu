@@ -54,10 +54,12 @@ class Burst {
     return noise;
   }
 
-  __device__ __forceinline__ void join_steps(NoiseSource source, std::uint64_t trajectory, std::uint64_t burst) {
+  __device__ __forceinline__ void join_steps(NoiseSource source, std::uint64_t trajectory,
+                                             std::uint64_t burst) {
     THERMOLEARN_UNROLL
     for (int i = 0; i < Numbers::kNormals; ++i) {
-      const auto normals = draw_joined_normals<Real>({source, Purpose::step_normal, static_cast<std::uint32_t>(i)}, trajectory, burst);
+      const auto normals = draw_joined_normals<Real>(
+          {source, Purpose::step_normal, static_cast<std::uint32_t>(i)}, trajectory, burst);
       THERMOLEARN_UNROLL
       for (int step = 0; step < kSteps; ++step) numbers_[i][step] = normals[step];
     }
@@ -164,7 +166,8 @@ class FusedTrajectories {
                                                     const Controls& controls) {
     StepBurst noise = draw(period, from / StepBurst::kSteps);
     if (block_.noise.joins_steps)
-      noise.join_steps(block_.noise, block_.first_trajectory + at_, (period * kFlushSteps + from) / StepBurst::kSteps);
+      noise.join_steps(block_.noise, block_.first_trajectory + at_,
+                       (period * kFlushSteps + from) / StepBurst::kSteps);
     int index = from - from % StepBurst::kSteps;
     const int stop = to < index + StepBurst::kSteps ? to : index + StepBurst::kSteps;
 #pragma unroll 1
@@ -233,7 +236,8 @@ class Observer {
 
   [[nodiscard]] __device__ __forceinline__ auto observe(Loaded loaded) const {
     THERMOLEARN_UNROLL
-    for (int i = 0; i < Physics::kSizes.sums; ++i) loaded.trajectory.sums[i] += static_cast<Real>(loaded.totals[i]);
+    for (int i = 0; i < Physics::kSizes.sums; ++i)
+      loaded.trajectory.sums[i] += static_cast<Real>(loaded.totals[i]);
     return Operations::observe(loaded.trajectory, parameters_, step_, record_);
   }
 

@@ -18,7 +18,8 @@ class NormalReader {
  public:
   __device__ __forceinline__ NormalReader(const Normals& normals, const LaneStreams& streams, int octet,
                                           int& end)
-      : stream_{streams.source, normals.purpose}, lane_(streams.lane),
+      : stream_{streams.source, normals.purpose},
+        lane_(streams.lane),
         to_second_half_(normals.joinable && streams.source.joins_steps ? streams.layout.octets * kDraws : 0) {
     const std::uint64_t index = to_second_half_ > 0 ? 2 * normals.index : normals.index;
     const std::uint64_t draw = (index * streams.layout.octets + octet) * kDraws;
@@ -84,8 +85,7 @@ class SignReader {
   __device__ __forceinline__ Array<Real, kOctet> next() {
     Array<Real, kOctet> signs;
     THERMOLEARN_UNROLL
-    for (int place = 0; place < kOctet; ++place)
-      signs[place] = (low_ >> place & 1) != 0 ? Real(-1) : Real(1);
+    for (int place = 0; place < kOctet; ++place) signs[place] = (low_ >> place & 1) != 0 ? Real(-1) : Real(1);
     low_ = low_ >> kOctet | high_ << (32 - kOctet);
     high_ >>= kOctet;
     return signs;

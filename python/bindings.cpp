@@ -58,9 +58,15 @@ class Monitor {
   std::atomic<bool> stopped_ = false;
 };
 
-template <Result (*Compute)(const Config&, const Options&)>
-Result monitored(const Config& config, const Options& options, Monitor& monitor) {
-  return Compute(config, monitor.watching(options));
+/// The result, and why it could not be saved, if so.
+using Outcome = std::pair<Result, std::string>;
+
+template <Result (*Compute)(const Config&, const Options&, const std::optional<Output>&)>
+Outcome monitored(const Config& config, const Options& options, const std::optional<Output>& output,
+                  Monitor& monitor) try {
+  return {Compute(config, monitor.watching(options), output), ""};
+} catch (const Unsaved& error) {
+  return {std::move(*error.result), error.what()};
 }
 
 /// Numbers move into the array, without a copy.
@@ -118,6 +124,7 @@ void bind_running(nb::module_& core) {
       .def_rw("backend", &Options::backend)
       .def_rw("simd", &Options::simd)
       .def_rw("threads", &Options::threads);
+  nb::class_<Output>(core, "Output").def(nb::init<std::filesystem::path, bool, bool, double>());
   const nb::class_<Progress> progress(core, "Progress");
   nb::class_<ProgressBar>(core, "ProgressBar")
       .def(nb::init<std::function<void(const std::string&)>, bool>())
@@ -128,8 +135,8 @@ void bind_running(nb::module_& core) {
       .def("collect", &Monitor::collect)
       .def("stop", &Monitor::stop);
   core.def("model_or_file", [](const std::filesystem::path& subject) { return model_or_file(subject); });
-  core.def("run", monitored<run>, WithoutGil());
-  core.def("theory", monitored<theory>, WithoutGil());
+  core.def("run", monitored<run>, nb::arg(), nb::arg(), nb::arg().none(), nb::arg(), WithoutGil());
+  core.def("theory", monitored<theory>, nb::arg(), nb::arg(), nb::arg().none(), nb::arg(), WithoutGil());
 }
 
 void bind_results(nb::module_& core) {

@@ -65,11 +65,9 @@ add_sanitized_tests(sanitized_tests sanitized_cpu ${address_and_undefined})
 target_sources(sanitized_tests PRIVATE cpu_kernel_test.cpp)
 gtest_discover_tests(sanitized_tests TEST_PREFIX Sanitized. DISCOVERY_MODE PRE_TEST)
 
-if(THERMOLEARN_HAS_CUDA AND THERMOLEARN_RACE_TESTS)
-  add_sanitized_tests(race_tests thermolearn_cpu -O1 -g1 -fsanitize=thread)
-  # ThreadSanitizer needs fixed addresses on recent kernels.
-  add_test(NAME Races.GpuKernels COMMAND setarch -R $<TARGET_FILE:race_tests> --gtest_filter=*AreFreeOfRaces)
-  set_tests_properties(Races.GpuKernels PROPERTIES LABELS long TIMEOUT 3000)
+if(THERMOLEARN_SANITIZER STREQUAL "thread")
+  add_sanitized_tests(race_tests thermolearn_cpu)
+  target_sources(race_tests PRIVATE cpu_kernel_test.cpp ranks_test.cpp resume_test.cpp)
 endif()
 
 # Never built: it gives clang-tidy a command for the GPU peer, which otherwise only nvcc compiles.

@@ -106,7 +106,9 @@ TEST(Config, FilesAsPeopleSaveThemGiveTheCleanResult) {
 /// The same keys and values, spelt, spaced and ordered at random.
 TEST(Config, AnySpellingGivesTheSameConfigWhichReadsBackAsItself) {
   std::mt19937_64 random(3);
-  const auto one_of = [&](const std::vector<std::string>& choices) { return choices[random() % choices.size()]; };
+  const auto one_of = [&](const std::vector<std::string>& choices) {
+    return choices[random() % choices.size()];
+  };
   const auto respelt = [&](std::string word) {
     for (char& letter : word) {
       if (letter == '_' && random() % 2 == 0) letter = '-';
@@ -119,7 +121,10 @@ TEST(Config, AnySpellingGivesTheSameConfigWhichReadsBackAsItself) {
     const auto thousands = static_cast<std::int64_t>(1 + random() % 999);
     const std::string integrator = one_of({"euler", "heun"});
     Config clean("single-weight");
-    clean.set("learning_rate", rate).set("trajectories", 1000 * thousands).set("integrator", integrator).set("records", 1.0);
+    clean.set("learning_rate", rate)
+        .set("trajectories", 1000 * thousands)
+        .set("integrator", integrator)
+        .set("records", 1.0);
 
     std::vector<std::string> lines;
     for (const auto& [key, value] : std::vector<std::pair<std::string, std::string>>{
@@ -128,11 +133,13 @@ TEST(Config, AnySpellingGivesTheSameConfigWhichReadsBackAsItself) {
              {"trajectories", std::to_string(thousands) + one_of({"000", "_000", "e3", "000.0", "E+3"})},
              {"integrator", '"' + respelt(integrator) + '"'},
              {"records", "1"}}) {
-      lines.push_back(one_of({"", "  ", "\t"}) + respelt(key) + one_of({"=", " = ", "\t= "}) + value + one_of({"", " ", " # é"}));
+      lines.push_back(one_of({"", "  ", "\t"}) + respelt(key) + one_of({"=", " = ", "\t= "}) + value +
+                      one_of({"", " ", " # é"}));
     }
     lines.insert(lines.end(), random() % 3, one_of({"", "# a title"}));
     std::ranges::shuffle(lines, random);
-    const std::string text = one_of({"", "\xEF\xBB\xBF"}) + fmt::format("{}", fmt::join(lines, one_of({"\n", "\r\n"})));
+    const std::string text =
+        one_of({"", "\xEF\xBB\xBF"}) + fmt::format("{}", fmt::join(lines, one_of({"\n", "\r\n"})));
     ASSERT_EQ(complete(Config::from_toml(text)), complete(clean)) << text;
     ASSERT_EQ(complete(Config::from_toml(complete(clean))), complete(clean));
   }
@@ -140,11 +147,14 @@ TEST(Config, AnySpellingGivesTheSameConfigWhichReadsBackAsItself) {
 
 TEST(Config, ADamagedOneIsAcceptedOrRefusedButNeverFailsOtherwise) {
   std::mt19937 random(4);
-  const std::string clean = describe("teacher-student") + "[sweep]\nsize = { from = 10, to = 1000, points = 3, log = true }\nseed = [1, 2]\n";
+  const std::string clean =
+      describe("teacher-student") +
+      "[sweep]\nsize = { from = 10, to = 1000, points = 3, log = true }\nseed = [1, 2]\n";
   int refused = 0;
   for (int trial = 0; trial < 2000; ++trial) {
     std::string text = clean;
-    for (int edit = 0; edit < 4; ++edit) text[random() % text.size()] = "09.e-_=,[]{}'\"\n#\xFF"[random() % 17];
+    for (int edit = 0; edit < 4; ++edit)
+      text[random() % text.size()] = "09.e-_=,[]{}'\"\n#\xFF"[random() % 17];
     try {
       const Plan plan(Config::from_toml(text), Task::simulate);
     } catch (const InputError&) {

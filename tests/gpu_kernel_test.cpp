@@ -69,12 +69,16 @@ TEST_F(Gpu, KernelsFollowTheReplayedPaths) {
 }
 
 TEST_F(Gpu, PausesAnywhereChangeNothing) {
-  expect_pauses_change_nothing(single_weight("trajectories = 300\nkeep = 290\ndt = 0.1\nrecords = 7\n[sweep]\nduration = [1, 2]"), on_gpu(), 1);
-  expect_pauses_change_nothing(teacher_student("trajectories = 3\nsize = 20\nduration = 1\nrecords = 15"), on_gpu(), 2);
+  expect_pauses_change_nothing(
+      single_weight("trajectories = 300\nkeep = 290\ndt = 0.1\nrecords = 7\n[sweep]\nduration = [1, 2]"),
+      on_gpu(), 1);
+  expect_pauses_change_nothing(teacher_student("trajectories = 3\nsize = 20\nduration = 1\nrecords = 15"),
+                               on_gpu(), 2);
 }
 
 TEST_F(Gpu, SeveralGiveTheBitsOfOneAndAreSharedOutBetweenRanks) {
-  const Config config = single_weight("trajectories = 200\ndt = 0.1\nduration = 1\nrecords = 2\n[sweep]\nseed = [1, 2, 3, 4, 5, 6, 7]");
+  const Config config = single_weight(
+      "trajectories = 200\ndt = 0.1\nduration = 1\nrecords = 2\n[sweep]\nseed = [1, 2, 3, 4, 5, 6, 7]");
   const Result on_one = run(config, on_gpu());
   emulator::set_device_count(3);
   expect_identical(on_one, run(config, on_gpu()));

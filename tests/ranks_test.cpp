@@ -69,11 +69,15 @@ class Cluster {
 };
 
 Config small_sweep() {
-  return single_weight("trajectories = 5000\nkeep = 4000\nrelax_time = 1\nrecords = 3\n[sweep]\nramp_time = [0, 1]\nseed = [1, 2]");
+  return single_weight(
+      "trajectories = 5000\nkeep = 4000\nrelax_time = 1\nrecords = 3\n[sweep]\nramp_time = [0, 1]\nseed = "
+      "[1, 2]");
 }
 
 TEST(Ranks, AnyNumberGivesTheBitsOfOneProcess) {
-  for (const Config& config : {small_sweep(), random_labels("trajectories = 5\nsize = 600\nexamples = 9\nrecords = 3\nduration = 1")}) {
+  for (const Config& config :
+       {small_sweep(),
+        random_labels("trajectories = 5\nsize = 600\nexamples = 9\nrecords = 3\nduration = 1")}) {
     const Result alone = run(config, on_cpu(2));
     for (const int count : {2, 3, 7}) expect_identical(alone, run(config, Cluster(count).options()));
   }
@@ -82,7 +86,8 @@ TEST(Ranks, AnyNumberGivesTheBitsOfOneProcess) {
 TEST(Ranks, PausedBlocksMoveBetweenThem) {
   const ScratchFolder folder;
   const Config config = teacher_student("trajectories = 3\nsize = 2000\nduration = 6\nrecords = 9");
-  expect_identical(run(config, on_cpu()), run(config, Cluster(4).options(), {.path = folder / "run.h5", .checkpoint_seconds = 1e-3}));
+  expect_identical(run(config, on_cpu()), run(config, Cluster(4).options(),
+                                              Output{.path = folder / "run.h5", .checkpoint_seconds = 1e-3}));
 }
 
 TEST(Ranks, AFailureEndsTheRunWithItsMessageAndAUsableCheckpoint) {

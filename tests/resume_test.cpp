@@ -87,15 +87,20 @@ TEST(Backlogs, AreSharedOutInWholeBlocksAndLoseNothing) {
 
 TEST(Resume, PausesAnywhereChangeNothing) {
   unsigned seed = 0;
-  for (const Config& config :
-       {single_weight("trajectories = 3000\nkeep = 700\nrelax_time = 1\nrecords = 5\nflip_rate = 1\nhistograms = 'all'\n"
-                      "[sweep]\nramp_time = [0, 0.7]\nprecision = ['single', 'double']"),
-        teacher_student("trajectories = 1\nkeep = 1\nsize = 700\nduration = 1\nrecords = 30\nrule = 'adatron'\n"
-                        "[sweep]\ninputs = ['binary', 'gaussian']"),
-        teacher_student("trajectories = 20\nsize = 40\nmode = 'batch'\nrecords = 6\nduration = 0.5\ndt = 0.01\n"
-                        "integrator = 'heun'\n[sweep]\nrule = ['hebbian', 'perceptron']"),
-        teacher_student("trajectories = 300\nsize = 90\nmethod = 'reduced'\ninputs = 'gaussian'\nrecords = 9"),
-        random_labels("trajectories = 35\nsize = 30\nrecords = 7\nduration = 1\n[sweep]\nmode = ['batch', 'online']")}) {
+  for (
+      const Config& config :
+      {single_weight(
+           "trajectories = 3000\nkeep = 700\nrelax_time = 1\nrecords = 5\nflip_rate = 1\nhistograms = 'all'\n"
+           "[sweep]\nramp_time = [0, 0.7]\nprecision = ['single', 'double']"),
+       teacher_student(
+           "trajectories = 1\nkeep = 1\nsize = 700\nduration = 1\nrecords = 30\nrule = 'adatron'\n"
+           "[sweep]\ninputs = ['binary', 'gaussian']"),
+       teacher_student(
+           "trajectories = 20\nsize = 40\nmode = 'batch'\nrecords = 6\nduration = 0.5\ndt = 0.01\n"
+           "integrator = 'heun'\n[sweep]\nrule = ['hebbian', 'perceptron']"),
+       teacher_student("trajectories = 300\nsize = 90\nmethod = 'reduced'\ninputs = 'gaussian'\nrecords = 9"),
+       random_labels(
+           "trajectories = 35\nsize = 30\nrecords = 7\nduration = 1\n[sweep]\nmode = ['batch', 'online']")}) {
     SCOPED_TRACE(seed);
     expect_pauses_change_nothing(config, on_cpu(), ++seed);
   }
@@ -104,7 +109,9 @@ TEST(Resume, PausesAnywhereChangeNothing) {
 /// Stops at the first report of progress beyond a share of the work.
 Options stopping_after(double share) {
   Options options = on_cpu(1);
-  options.on_progress = [share](const Progress& progress) { return !(progress.weight_steps_done > share * progress.weight_steps); };
+  options.on_progress = [share](const Progress& progress) {
+    return !(progress.weight_steps_done > share * progress.weight_steps);
+  };
   return options;
 }
 
@@ -115,20 +122,23 @@ std::vector<std::int64_t> done(const Result& result) {
 TEST(Resume, TheFinishedPartOfAnInterruptedRunIsRight) {
   const ScratchFolder folder;
   Options options = stopping_after(1e-6);
-  EXPECT_THROW(run(single_weight("trajectories = 1e10\ndt = 0.002\nrecords = 3\nstep_bias = false"), options, {folder / "run.h5"}), Interrupted);
+  EXPECT_THROW(run(single_weight("trajectories = 1e10\ndt = 0.002\nrecords = 3\nstep_bias = false"), options,
+                   Output{folder / "run.h5"}),
+               Interrupted);
   const Result part = load(folder / "run.h5");
   EXPECT_EQ(std::get<std::int64_t>(part.attributes.at("complete")), 0);
   const auto trajectories = static_cast<double>(done(part).back());
   ASSERT_GE(trajectories, 8192);
   EXPECT_NEAR(last(part, "heat"), 2.55278, kErrors * last(part, "heat_stderr"));
   EXPECT_NEAR(last(part, "mean_aligned_stderr") * std::sqrt(trajectories), 1, 0.6);
-  EXPECT_NEAR(last(part, "mutual_information"), last(part, "mutual_information_theory"), kErrors * last(part, "mutual_information_stderr"));
+  EXPECT_NEAR(last(part, "mutual_information"), last(part, "mutual_information_theory"),
+              kErrors * last(part, "mutual_information_stderr"));
 }
 
 TEST(Resume, OneLongReplicaKeepsTheRecordsItReached) {
   const ScratchFolder folder;
   const Config config = teacher_student("trajectories = 1\nsize = 1000\ntimes = [1, 1e6]");
-  EXPECT_THROW(run(config, stopping_after(2e-6), {folder / "run.h5"}), Interrupted);
+  EXPECT_THROW(run(config, stopping_after(2e-6), Output{folder / "run.h5"}), Interrupted);
   const Result part = load(folder / "run.h5");
   EXPECT_EQ(done(part), (std::vector<std::int64_t>{1, 0}));
   EXPECT_EQ(part.numbers("Q")[0], last(run(Config(config).set("times", std::vector{1.0}), on_cpu()), "Q"));
@@ -138,7 +148,8 @@ TEST(Resume, OneLongReplicaKeepsTheRecordsItReached) {
 TEST(Resume, MoreTrajectoriesAreAddedToTheStoredTallies) {
   const ScratchFolder folder;
   const Output output{.path = folder / "run.h5", .resume = true};
-  Config config = single_weight("trajectories = 70001\nrecords = 3\ndt = 0.02\nkeep = 3\n[sweep]\nlearning_rate = [1, 3]");
+  Config config = single_weight(
+      "trajectories = 70001\nrecords = 3\ndt = 0.02\nkeep = 3\n[sweep]\nlearning_rate = [1, 3]");
   const Result first = run(config, on_cpu(), output);
   Options options = on_cpu();
   double work = 0;
@@ -163,7 +174,9 @@ TEST(Resume, MoreTrajectoriesAreAddedToTheStoredTallies) {
 TEST(Resume, PointsTooCheapToKeepTalliesForAreRedone) {
   const ScratchFolder folder;
   const Output output{.path = folder / "run.h5", .resume = true};
-  Config config = single_weight("trajectories = 100\nduration = 0.1\nstep_bias = false\n[sweep]\nlearning_rate = {from = 1, to = 2, points = 20}");
+  Config config = single_weight(
+      "trajectories = 100\nduration = 0.1\nstep_bias = false\n[sweep]\nlearning_rate = {from = 1, to = 2, "
+      "points = 20}");
   run(config, on_cpu(), output);
   EXPECT_LT(std::filesystem::file_size(output.path), 2e6);
   config.set("trajectories", 300.0);
@@ -173,7 +186,8 @@ TEST(Resume, PointsTooCheapToKeepTalliesForAreRedone) {
 TEST(Resume, AnythingElseIsRefusedByNameAndLeavesTheFile) {
   const ScratchFolder folder;
   const Output output{.path = folder / "run.h5", .resume = true};
-  const Config config = single_weight("trajectories = 200\nrecords = 2\nduration = 1\n[sweep]\nseed = [1, 2, 4]");
+  const Config config =
+      single_weight("trajectories = 200\nrecords = 2\nduration = 1\n[sweep]\nseed = [1, 2, 4]");
   const Result stored = run(config, on_cpu(), output);
   const auto expect_refusal = [&](const Config& other, const Options& options, const std::string& cause) {
     try {
@@ -183,12 +197,14 @@ TEST(Resume, AnythingElseIsRefusedByNameAndLeavesTheFile) {
       EXPECT_NE(std::string(error.what()).find(cause), std::string::npos) << error.what();
     }
   };
-  expect_refusal(Config(config).set("temperature", 2.0), on_cpu(), "its temperature is 1, and this run's is 2");
+  expect_refusal(Config(config).set("temperature", 2.0), on_cpu(),
+                 "its temperature is 1, and this run's is 2");
   expect_refusal(Config(config).set("trajectories", 100.0), on_cpu(), "its trajectories is 200");
   expect_refusal(Config(config).parse_sweep("seed=1,3,4"), on_cpu(), "its seed is a sweep of 3 values");
   expect_refusal(random_labels(""), on_cpu(), "its model is single-weight");
   if (usable_simd_targets().size() > 1)
-    expect_refusal(Config(config).set("trajectories", 400.0), on_cpu(1, "baseline"), "it began on the back end cpu (AVX");
+    expect_refusal(Config(config).set("trajectories", 400.0), on_cpu(1, "baseline"),
+                   "it began on the back end cpu (AVX");
   expect_identical(stored, load(output.path));
 
   save(stored, output.path, true);
@@ -202,10 +218,10 @@ TEST(Output, ASecondRunIsTurnedAwayAndAFileThatAppearsSurvives) {
   const Config config = single_weight("trajectories = 100\nrecords = 2");
   Options options = on_cpu(1);
   options.on_note = [&](const std::string& /*note*/) {
-    EXPECT_THROW(run(config, on_cpu(1), {.path = folder / "run.h5", .overwrite = true}), InputError);
+    EXPECT_THROW(run(config, on_cpu(1), Output{.path = folder / "run.h5", .overwrite = true}), InputError);
     std::ofstream(folder / "run.h5") << "precious";
   };
-  EXPECT_THROW(run(config, options, {folder / "run.h5"}), Unsaved);
+  EXPECT_THROW(run(config, options, Output{folder / "run.h5"}), Unsaved);
   EXPECT_EQ(std::filesystem::file_size(folder / "run.h5"), 8);
   std::filesystem::remove(folder / "run.h5");
   const std::vector<std::filesystem::path> left(std::filesystem::directory_iterator(folder / ""), {});

@@ -84,7 +84,7 @@ TEST(LongSingleWeight, TheDefaultStepsBiasIsBelowTheStandardErrorForEveryRule) {
       for (const std::string& name : result.names("observables")) {
         for (std::size_t i = 0; i < 22; ++i) {
           const Status status = result.status(name, i);
- if ((status != Status::ok && status != Status::step_biased) || i % 11 == 0) continue;
+          if ((status != Status::ok && status != Status::step_biased) || i % 11 == 0) continue;
           EXPECT_LT(std::abs(result.numbers(name)[i] - result.numbers(name + "_theory")[i]),
                     (16 + kErrors) * result.numbers(name + "_stderr")[i])
               << rule << ' ' << rate << ' ' << name << ' ' << i;

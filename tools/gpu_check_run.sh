@@ -3,6 +3,18 @@
 set -uo pipefail
 cd "$(dirname "$0")" || exit 1
 
+resumes_to_the_same_bits() {  # MODEL OPTIONS...
+  local run=(bin/thermolearn run "$@" --backend cuda --quiet) status
+  rm -f whole.h5 resumed.h5
+  "${run[@]}" -o whole.h5 >/dev/null
+  timeout 1.5 "${run[@]}" -o resumed.h5 >/dev/null
+  "${run[@]}" -o resumed.h5 --resume --checkpoint-seconds 0.3 >/dev/null
+  cmp <(bin/thermolearn show --csv whole.h5) <(bin/thermolearn show --csv resumed.h5) && echo "ok     $1 resumes to the same bits"
+  status=$?
+  rm -f whole.h5 resumed.h5
+  return $status
+}
+
 checks() {
   local status=0
   date -u
@@ -15,12 +27,17 @@ checks() {
         --backend cuda --quiet --set trajectories=700 --set keep=3 --set dt=0.01 --set records=4 \
         --sweep learning_rate=1:2:15 --sweep rule=hebbian,adatron --sweep precision=single,double | tail -n 1 || status=1
       compute-sanitizer --tool $tool --error-exitcode 1 --target-processes all bin/thermolearn run teacher-student \
+        --backend cuda --quiet --set trajectories=3 --set rule=adatron --set mode=batch --set examples=6 --set dt=1e-5 \
+        --set duration=3e-5 --set records=2 --set integrator=heun --sweep size=100,2000,40000 | tail -n 1 || status=1
+      compute-sanitizer --tool $tool --error-exitcode 1 --target-processes all bin/thermolearn run teacher-student \
         --backend cuda --quiet --set trajectories=3 --set rule=adatron --set dwell=0.001 --set duration=1e-6 \
         --set records=2 --sweep size=100,2000,40000 --sweep inputs=binary,gaussian | tail -n 1 || status=1
     done
   else
     echo "compute-sanitizer is not installed, so it did not run."
   fi
+  resumes_to_the_same_bits single-weight --set trajectories=3e6 --set duration=3000 --set dt=0.002 || status=1
+  resumes_to_the_same_bits teacher-student --set trajectories=2 --set size=1e6 --set duration=0.6 || status=1
   ./gpu.sh bin || status=1
   return $status
 }

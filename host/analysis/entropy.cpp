@@ -97,10 +97,10 @@ Binning entropy_binning(int value, int label, double low, double high, double sc
           .by_group = true};
 }
 
-LabelledHistogram labelled_histogram(const Binning& binning, std::span<const std::uint64_t> counts, const GroupSizes& sizes) {
+LabelledHistogram labelled_histogram(const Binning& binning, std::span<const std::uint64_t> counts,
+                                     const GroupSizes& sizes) {
   const std::int64_t first_index = std::llround(binning.low / binning.width) - 1;
-  LabelledHistogram histogram{
-      {}, binning.width, groups_in(sizes)};
+  LabelledHistogram histogram{{}, binning.width, groups_in(sizes)};
   for (int label = 0; label < binning.labels(); ++label) {
     for (int cell = 0; cell < binning.cells_per_label(); ++cell, counts = counts.subspan(kGroups)) {
       const auto by_group = counts.first<kGroups>();

@@ -32,7 +32,8 @@ struct LabelledHistogram {
   std::uint64_t outside = 0;  // samples that no bin holds
 };
 
-LabelledHistogram labelled_histogram(const Binning& binning, std::span<const std::uint64_t> counts, const GroupSizes& sizes);
+LabelledHistogram labelled_histogram(const Binning& binning, std::span<const std::uint64_t> counts,
+                                     const GroupSizes& sizes);
 
 struct Entropies {
   Jackknife marginal;     // S(x)

@@ -39,7 +39,8 @@ Jackknife operator*(const Jackknife& a, double factor) {
 }
 
 int groups_in(const GroupSizes& sizes) {
-  return static_cast<int>(sizes.rend() - std::find_if(sizes.rbegin(), sizes.rend(), [](std::uint64_t size) { return size > 0; }));
+  return static_cast<int>(
+      sizes.rend() - std::find_if(sizes.rbegin(), sizes.rend(), [](std::uint64_t size) { return size > 0; }));
 }
 
 Jackknife mean_of(const std::array<double, kGroups>& sums, const GroupSizes& sizes) {
@@ -53,7 +54,8 @@ Jackknife mean_of(const std::array<double, kGroups>& sums, const GroupSizes& siz
 
 Jackknife mean_of(const RecordTally& tally, int value) {
   std::array<double, kGroups> sums{};
-  std::ranges::transform(std::span(tally.sums).subspan(std::size_t{kGroups} * value, kGroups), sums.begin(), &OrderlessSum::value);
+  std::ranges::transform(std::span(tally.sums).subspan(std::size_t{kGroups} * value, kGroups), sums.begin(),
+                         &OrderlessSum::value);
   return mean_of(sums, tally.group_sizes);
 }
 

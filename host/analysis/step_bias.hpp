@@ -11,7 +11,8 @@ namespace thermolearn {
 std::uint64_t coupled_size(std::uint64_t trajectories, std::int64_t weights);
 
 /// Richardson's estimate, for a scheme of the given weak order. Both means come from the same Brownian paths.
-Estimate step_bias(const Jackknife& at_step, const Jackknife& at_half_step, int order, double least_error = 0);
+Estimate step_bias(const Jackknife& at_step, const Jackknife& at_half_step, int order,
+                   double least_error = 0);
 
 /// Whether a bias, estimated from `coupled` trajectories, is told from zero and exceeds a standard error.
 bool bias_matters(double bias, double bias_error, std::uint64_t coupled, double standard_error);

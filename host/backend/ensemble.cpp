@@ -15,7 +15,8 @@ namespace {
 /// Of taking trajectories from a step to their end. Never 0, since a record may be left.
 double cost_of(const Job& job, std::uint64_t trajectories, std::uint64_t step) {
   double steps = 1e-3;
-  for (const PointPlan& point : job.points) steps += static_cast<double>(point.steps() - std::min(step, point.steps()));
+  for (const PointPlan& point : job.points)
+    steps += static_cast<double>(point.steps() - std::min(step, point.steps()));
   return steps * static_cast<double>(trajectories) * job.workload.cost;
 }
 
@@ -173,10 +174,12 @@ std::vector<JobProgress> split_off(std::span<const Job> jobs, std::span<JobProgr
       shares[job].backlog.paused.push_back(std::move(paused.back()));
     }
     for (Stretch& stretch : waiting) {
-      const double per_block = cost_of(jobs[job], std::min(stretch.block_size, stretch.trajectories.count), 0);
+      const double per_block =
+          cost_of(jobs[job], std::min(stretch.block_size, stretch.trajectories.count), 0);
       const double blocks = std::min(std::round(wanted / per_block), static_cast<double>(stretch.blocks()));
       if (blocks < 1) continue;
-      const Stretch& taken = shares[job].backlog.waiting.emplace_back(stretch.take(static_cast<std::uint64_t>(blocks)));
+      const Stretch& taken =
+          shares[job].backlog.waiting.emplace_back(stretch.take(static_cast<std::uint64_t>(blocks)));
       wanted -= cost_of(jobs[job], taken.trajectories.count, 0);
     }
     std::erase_if(waiting, [](const Stretch& stretch) { return stretch.blocks() == 0; });

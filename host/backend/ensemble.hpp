@@ -56,8 +56,8 @@ enum class Pace { go_on, finish_blocks, pause };
 /// Told, from any thread and well under a second apart, of weight-steps done. It may also throw.
 using Pacer = std::function<Pace(double weight_steps)>;
 
-/// Works off the backlogs until they are empty, the pacer says otherwise, or a trajectory overflows. Returns false
-/// if one did.
+/// Works off the backlogs until they are empty, the pacer says otherwise, or a trajectory overflows. Returns
+/// false if one did.
 bool work_off(Backend& backend, std::span<const Job> jobs, std::span<JobProgress> progress,
               const Pacer& pacer);
 

@@ -49,7 +49,8 @@ class OrderlessSum {
   /// NaN if a term was not finite.
   [[nodiscard]] double value() const {
     if (!finite()) return std::numeric_limits<double>::quiet_NaN();
-    return std::ldexp(static_cast<double>(digits_[0]) + static_cast<double>(digits_[1]) * 0x1p-64, 64 * place_ - 1075);
+    return std::ldexp(static_cast<double>(digits_[0]) + static_cast<double>(digits_[1]) * 0x1p-64,
+                      64 * place_ - 1075);
   }
 
   /// For storage: the place, then the halves of the digits.

@@ -51,8 +51,7 @@ void SharedTally::add_sums(const RecordEvent& event, Range block, const double* 
     const std::size_t group = (block.first + position) % kGroups;
     record.group_sizes[group] += (block.count - position + kGroups - 1) / kGroups;
     for (std::size_t row = 0; row < record.sums.size(); row += kGroups) {
-      if (!(record.sums[row + group] += OrderlessSum(sums[row + position])).finite())
-        overflowed_ = true;
+      if (!(record.sums[row + group] += OrderlessSum(sums[row + position])).finite()) overflowed_ = true;
     }
   }
 }

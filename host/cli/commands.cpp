@@ -16,8 +16,8 @@ namespace {
 
 std::atomic<bool> interrupted = false;
 
-/// A signal stops the run at its next heartbeat. A second Ctrl-C ends the process at once, but a second SIGTERM
-/// does not, since a scheduler and mpirun may both send one.
+/// A signal stops the run at its next heartbeat. A second Ctrl-C ends the process at once, but a second
+/// SIGTERM does not, since a scheduler and mpirun may both send one.
 void catch_interrupts() {
   struct sigaction action {};
   action.sa_handler = [](int /*signal*/) { interrupted = true; };
@@ -49,7 +49,8 @@ Config read_config(const Arguments& arguments) {
   Config config = model_or_file(arguments.subject);
   for (const std::string& setting : arguments.settings) config.parse_set(setting);
   for (const std::string& sweep : arguments.sweeps) config.parse_sweep(sweep);
-  if (arguments.output) check_output(*arguments.output, arguments.overwrite || arguments.resume);
+  if (arguments.output && arguments.dry_run)
+    check_output(*arguments.output, arguments.overwrite || arguments.resume);
   return config;
 }
 
@@ -61,11 +62,14 @@ int deliver(const Result& result, const Arguments& arguments) {
   return kDone;
 }
 
+std::optional<Output> output_of(const Arguments& arguments) {
+  if (!arguments.output) return std::nullopt;
+  return Output{*arguments.output, arguments.overwrite, arguments.resume, arguments.checkpoint_seconds};
+}
+
 Result run_with_progress(const Config& config, const Arguments& arguments) {
   ProgressBar bar([](const std::string& text) { std::cerr << text; }, isatty(STDERR_FILENO) != 0);
-  const Options options = with_callbacks(arguments, arguments.quiet ? nullptr : &bar);
-  if (!arguments.output) return run(config, options);
-  return run(config, options, {*arguments.output, arguments.overwrite, arguments.resume, arguments.checkpoint_seconds});
+  return run(config, with_callbacks(arguments, arguments.quiet ? nullptr : &bar), output_of(arguments));
 }
 
 }  // namespace
@@ -102,13 +106,7 @@ int theory_command(const Arguments& arguments) {
                              needs.bytes / 1e6, format_duration(needs.seconds));
     return kDone;
   }
-  const Result result = theory(config, with_callbacks(arguments, nullptr));
-  try {
-    if (arguments.output) save(result, *arguments.output, arguments.overwrite);
-  } catch (const std::runtime_error& error) {
-    throw Unsaved(error.what(), result);
-  }
-  return deliver(result, arguments);
+  return deliver(theory(config, with_callbacks(arguments, nullptr), output_of(arguments)), arguments);
 }
 
 int show_command(const Arguments& arguments) {

@@ -18,7 +18,8 @@ Grid::Grid(const Result& result)
     axes_.push_back({name, records_, stride /= records_});
   }
   swept_.pop_back();
-  if (const Variable* done = result.find("trajectories_done")) done_ = std::get_if<std::vector<std::int64_t>>(&done->values);
+  if (const Variable* done = result.find("trajectories_done"))
+    done_ = std::get_if<std::vector<std::int64_t>>(&done->values);
   points_ = times_.size() / records_;
 }
 

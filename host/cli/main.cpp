@@ -46,9 +46,13 @@ void add_run_options(CLI::App& command, Arguments& arguments) {
 }
 
 void add_checkpoint_options(CLI::App& command, Arguments& arguments) {
-  command.add_flag("--resume", arguments.resume, "Continue the run stored in the output, or add trajectories to it")
+  command
+      .add_flag("--resume", arguments.resume,
+                "Continue the run stored in the output, or add trajectories to it")
       ->needs("--output");
-  command.add_option("--checkpoint-seconds", arguments.checkpoint_seconds, "Time between checkpoints; automatic by default")
+  command
+      .add_option("--checkpoint-seconds", arguments.checkpoint_seconds,
+                  "Time between checkpoints; automatic by default")
       ->type_name("S")
       ->needs("--output");
 }
@@ -130,7 +134,8 @@ int reporting_errors(Action action) try {
 /// Starting MPI takes a fifth of a second, so it happens only under mpirun.
 bool shares_a_run(std::span<char*> words) {
   const char* ranks = std::getenv("OMPI_COMM_WORLD_SIZE");
-  return ranks != nullptr && std::string_view(ranks) != "1" && words.size() > 1 && std::string_view(words[1]) == "run";
+  return ranks != nullptr && std::string_view(ranks) != "1" && words.size() > 1 &&
+         std::string_view(words[1]) == "run";
 }
 
 int start(int argc, char** argv) {

@@ -76,21 +76,25 @@ Row cells(const Result& result, const std::string& name, std::size_t row) {
 
 void append(Row& row, const Row& more) { row.insert(row.end(), more.begin(), more.end()); }
 
-bool has_step_bias(const Result& result, const std::string& name) { return result.find(name + "_step_bias") != nullptr; }
+bool has_step_bias(const Result& result, const std::string& name) {
+  return result.find(name + "_step_bias") != nullptr;
+}
 
 std::string step_bias_cell(const Result& result, const std::string& name, std::size_t row) {
   if (!has_step_bias(result, name)) return "";
   const double bias = result.numbers(name + "_step_bias").at(row);
   const double error = result.numbers(name + "_step_bias_stderr").at(row);
   if (std::isnan(bias)) return "";
-  return std::isnan(error) ? fmt::format("{:.2g}", bias) : fmt::format("{} ± {}", rounded_like(bias, error), rounded_like(error, error));
+  return std::isnan(error) ? fmt::format("{:.2g}", bias)
+                           : fmt::format("{} ± {}", rounded_like(bias, error), rounded_like(error, error));
 }
 
 /// For a run that was interrupted.
 std::string caveat(const Result& result) {
   const auto complete = result.attributes.find("complete");
   if (complete == result.attributes.end() || complete->second != Attribute(std::int64_t{0})) return "";
-  return "This run is not complete: trajectories_done says what each record holds. Continue it with --resume.\n";
+  return "This run is not complete: trajectories_done says what each record holds. Continue it with "
+         "--resume.\n";
 }
 
 std::string point_table(const Result& result, const Grid& grid, const std::vector<std::string>& names) {
@@ -98,7 +102,8 @@ std::string point_table(const Result& result, const Grid& grid, const std::vecto
   std::vector<Row> rows{{fmt::format("at time {:.10g}", result.numbers("time_reached")[row])}};
   append(rows.back(),
          headings(result, names.front(), result.find(names.front()) != nullptr ? "value ± error" : "theory"));
-  const bool biases = std::ranges::any_of(names, [&](const std::string& name) { return has_step_bias(result, name); });
+  const bool biases =
+      std::ranges::any_of(names, [&](const std::string& name) { return has_step_bias(result, name); });
   if (biases) rows.back().emplace_back("step bias");
   for (const std::string& name : names) {
     append(rows.emplace_back(Row{name}), cells(result, name, row));

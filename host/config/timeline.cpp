@@ -53,7 +53,8 @@ Timeline::Timeline(const Settings& settings, double ramp_end, const StepRule& ru
                     "Shorten the run or raise dt.");
   }
   const double nearest = std::max(1.0, std::round(exact_steps));
-  const bool fits = rule.kind == StepRule::Kind::fixed || std::abs(exact_steps - nearest) <= kRounding * nearest;
+  const bool fits =
+      rule.kind == StepRule::Kind::fixed || std::abs(exact_steps - nearest) <= kRounding * nearest;
   const double steps = fits ? nearest : std::max(1.0, std::ceil(exact_steps));
   steps_ = static_cast<std::uint64_t>(steps);
   dt_ = fits ? requested_dt_ : duration_ / steps;

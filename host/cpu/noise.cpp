@@ -116,8 +116,8 @@ void fill_normals(const Stream& stream, std::uint64_t first_trajectory, std::uin
 }
 
 template <class Real>
-void fill_joined_normals(const Stream& stream, std::uint64_t first_trajectory, std::uint64_t first_draw, int draws,
-                         Real* numbers) {
+void fill_joined_normals(const Stream& stream, std::uint64_t first_trajectory, std::uint64_t first_draw,
+                         int draws, Real* numbers) {
   using Lane = Pack<Real>;
   alignas(kRegisterBytes) Real halves[kNormalsPerDraw<Real>][2][kTileLanes<Real>];
   for (int draw = 0; draw < draws; ++draw) {

@@ -111,8 +111,8 @@ class SourceCache {
     std::uint64_t number;
   };
 
-  THERMOLEARN_INLINE NormalReader open_window(Window& window, const Normals& normals, const NetworkLayout& layout,
-                                              int octet, int& end) {
+  THERMOLEARN_INLINE NormalReader open_window(Window& window, const Normals& normals,
+                                              const NetworkLayout& layout, int octet, int& end) {
     const std::uint64_t wanted = normals.index * layout.octets + octet;
     if (window.purpose != normals.purpose || wanted < window.first || wanted >= window.end) [[unlikely]] {
       const std::uint64_t last_wanted =
@@ -129,10 +129,13 @@ class SourceCache {
     return {window.numbers + (wanted - window.first) * kOctet};
   }
 
-  [[gnu::noinline]] NormalReader open_joined(const Normals& normals, const NetworkLayout& layout, int octet, int& end) {
+  [[gnu::noinline]] NormalReader open_joined(const Normals& normals, const NetworkLayout& layout, int octet,
+                                             int& end) {
     const auto half = [&](int which) THERMOLEARN_BODY {
       const std::uint64_t index = 2 * normals.index + which;
-      return open_window(windows_[kSourceCaches + which], {normals.purpose, 0, index, index + 1}, layout, octet, end).numbers;
+      return open_window(windows_[kSourceCaches + which], {normals.purpose, 0, index, index + 1}, layout,
+                         octet, end)
+          .numbers;
     };
     const Lane* first = half(0);
     const Lane* second = half(1);

@@ -22,8 +22,8 @@ void fill_uniforms(const Stream& stream, std::uint64_t first_trajectory, std::ui
 
 /// As fill_normals, for NoiseSource::joins_steps.
 template <class Real>
-void fill_joined_normals(const Stream& stream, std::uint64_t first_trajectory, std::uint64_t first_draw, int draws,
-                         Real* numbers);
+void fill_joined_normals(const Stream& stream, std::uint64_t first_trajectory, std::uint64_t first_draw,
+                         int draws, Real* numbers);
 
 /// Steps of noise drawn at once. They fit in the first-level cache.
 inline constexpr int kNoiseSteps = 64;

@@ -145,17 +145,21 @@ std::vector<Bytes> read_checkpoint(hid_t file, const std::filesystem::path& /*pa
   const Handle ends(H5Dopen2(group, "ends", H5P_DEFAULT));
   const Handle bytes(H5Dopen2(group, "bytes", H5P_DEFAULT));
   const Handle space(H5Dget_space(bytes));
-  const auto read_ends = [&](hid_t type, void* buffer) { return H5Dread(ends, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, buffer); };
+  const auto read_ends = [&](hid_t type, void* buffer) {
+    return H5Dread(ends, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, buffer);
+  };
   std::vector<Bytes> parts;
   hsize_t start = 0;
   for (const hsize_t end : read_as<std::int64_t>(Handle(H5Dget_space(ends)), read_ends)) {
-    if (end < start || std::cmp_greater(end, H5Sget_simple_extent_npoints(space)) || H5Sget_simple_extent_ndims(space) != 1)
+    if (end < start || std::cmp_greater(end, H5Sget_simple_extent_npoints(space)) ||
+        H5Sget_simple_extent_ndims(space) != 1)
       throw hdf5::Failure("its checkpoint is damaged");
     const hsize_t size = end - start;
     Bytes& part = parts.emplace_back(size);
     if (size == 0) continue;
     checked(H5Sselect_hyperslab(space, H5S_SELECT_SET, &start, nullptr, &size, nullptr));
-    checked(H5Dread(bytes, H5T_NATIVE_UINT8, Handle(H5Screate_simple(1, &size, nullptr)), space, H5P_DEFAULT, part.data()));
+    checked(H5Dread(bytes, H5T_NATIVE_UINT8, Handle(H5Screate_simple(1, &size, nullptr)), space, H5P_DEFAULT,
+                    part.data()));
     start = end;
   }
   return parts;
@@ -180,6 +184,8 @@ auto read_file(const std::filesystem::path& path, Read read) {
 
 Result load(const std::filesystem::path& path) { return read_file(path, read_result); }
 
-std::vector<Bytes> load_checkpoint(const std::filesystem::path& path) { return read_file(path, read_checkpoint); }
+std::vector<Bytes> load_checkpoint(const std::filesystem::path& path) {
+  return read_file(path, read_checkpoint);
+}
 
 }  // namespace thermolearn

@@ -68,10 +68,11 @@ OutputFile::OutputFile(const fs::path& path, bool may_exist) : given_(path), may
   lock();
   if (!may_exist && fs::exists(fs::symlink_status(path))) {
     release();
-    throw InputError(fmt::format(
-        "the output '{}' already exists. Choose another name, continue its run with --resume, or replace it with "
-        "--overwrite (in Python, resume=True or overwrite=True).",
-        path.string()));
+    throw InputError(
+        fmt::format("the output '{}' already exists. Choose another name, continue its run with --resume, or "
+                    "replace it with "
+                    "--overwrite (in Python, resume=True or overwrite=True).",
+                    path.string()));
   }
 }
 
@@ -93,7 +94,8 @@ void OutputFile::lock() {
   }
   if (errno == EWOULDBLOCK) {
     close(lock_);
-    throw InputError(fmt::format("another run is writing '{}'. Wait for it, or choose another name.", given_.string()));
+    throw InputError(
+        fmt::format("another run is writing '{}'. Wait for it, or choose another name.", given_.string()));
   }
   // Some cluster file systems have no locks. Runs then stay apart by the names of their drafts alone.
   temporary_ = unused_name("partial");
@@ -108,6 +110,22 @@ void OutputFile::release() {
 fs::path OutputFile::unused_name(const char* extension) const {
   return destination_.parent_path() / fmt::format("thermolearn-{:08x}.{}", std::random_device()(), extension);
 }
+
+// One that is there already is older still, and the present file an unfinished run's.
+void OutputFile::set_old_aside() {
+  std::error_code error;
+  if (!exists() || !set_aside().empty()) return;
+  if (link(destination_.c_str(), aside().c_str()) != 0 && !fs::copy_file(destination_, aside(), error))
+    throw RunError(fmt::format("cannot keep the old '{}' while the new run is unfinished: {}.",
+                               given_.string(), error.message()));
+}
+
+fs::path OutputFile::set_aside() const {
+  std::error_code error;
+  return fs::exists(aside(), error) ? aside() : fs::path();
+}
+
+void OutputFile::drop_old() { unlink(aside().c_str()); }
 
 void OutputFile::write(const Result& result, std::span<const Bytes> checkpoint) {
   const auto failure = [&](const std::string& cause) {
@@ -135,11 +153,14 @@ void OutputFile::write(const Result& result, std::span<const Bytes> checkpoint) 
   if (!rename_without_replacing(temporary_, kept)) throw failure(cause);
   const fs::path wanted = std::exchange(destination_, given_ = kept);  // later versions follow it there
   may_replace_ = true;
-  throw RunError(fmt::format("cannot name the result '{}': {}. It is kept, whole, as '{}'.", wanted.string(), cause, kept.string()));
+  throw RunError(fmt::format("cannot name the result '{}': {}. It is kept, whole, as '{}'.", wanted.string(),
+                             cause, kept.string()));
 }
 
 void check_output(const fs::path& path, bool overwrite) { const OutputFile trial(path, overwrite); }
 
-void save(const Result& result, const fs::path& path, bool overwrite) { OutputFile(path, overwrite).write(result); }
+void save(const Result& result, const fs::path& path, bool overwrite) {
+  OutputFile(path, overwrite).write(result);
+}
 
 }  // namespace thermolearn

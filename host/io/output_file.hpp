@@ -8,8 +8,8 @@
 
 namespace thermolearn {
 
-/// A claim on a result's name, which keeps other runs away until it ends. Each version of the result is written
-/// beside the name and then renamed, so a reader or a crash finds a whole one.
+/// A claim on a result's name, which keeps other runs away until it ends. Each version of the result is
+/// written beside the name and then renamed, so a reader or a crash finds a whole one.
 class OutputFile {
  public:
   /// Throws InputError if the name is taken or cannot be written.
@@ -20,12 +20,20 @@ class OutputFile {
 
   [[nodiscard]] bool exists() const { return std::filesystem::exists(destination_); }
 
-  /// Throws RunError. If only the name cannot be had, the file is kept under another, which the message gives.
+  /// Keeps the present file under a second name, for as long as only unfinished versions replace it.
+  void set_old_aside();
+  /// Empty if nothing is set aside.
+  [[nodiscard]] std::filesystem::path set_aside() const;
+  void drop_old();
+
+  /// Throws RunError. If only the name cannot be had, the file is kept under another, which the message
+  /// gives.
   void write(const Result& result, std::span<const Bytes> checkpoint = {});
 
  private:
   void lock();
   void release();
+  [[nodiscard]] std::filesystem::path aside() const { return destination_.string() + ".replaced-result"; }
   [[nodiscard]] std::filesystem::path unused_name(const char* extension) const;
 
   std::filesystem::path given_;

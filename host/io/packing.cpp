@@ -12,7 +12,8 @@ namespace thermolearn {
 namespace {
 
 std::size_t checked(std::size_t code) {
-  if (ZSTD_isError(code) != 0) throw RunError(fmt::format("its saved state is damaged ({})", ZSTD_getErrorName(code)));
+  if (ZSTD_isError(code) != 0)
+    throw RunError(fmt::format("its saved state is damaged ({})", ZSTD_getErrorName(code)));
   return code;
 }
 
@@ -67,7 +68,8 @@ void decompress(std::span<const std::byte> bytes, const std::function<void(std::
   for (std::size_t left = 1; left > 0;) {
     ZSTD_outBuffer output{piece.data(), piece.size(), 0};
     left = checked(ZSTD_decompressStream(context.get(), &output, &input));
-    if (left > 0 && output.pos == 0 && input.pos == input.size) throw RunError("its saved state is cut short");
+    if (left > 0 && output.pos == 0 && input.pos == input.size)
+      throw RunError("its saved state is cut short");
     stream.write(piece.data(), static_cast<std::streamsize>(output.pos));
   }
   read(stream);

@@ -13,7 +13,8 @@ namespace thermolearn {
 inline constexpr const char* kCheckpointGroup = "checkpoint";
 
 /// Throws hdf5::Failure.
-void write_result_file(const std::filesystem::path& path, const Result& result, std::span<const Bytes> checkpoint);
+void write_result_file(const std::filesystem::path& path, const Result& result,
+                       std::span<const Bytes> checkpoint);
 
 /// Empty if the file has none. Throws InputError.
 std::vector<Bytes> load_checkpoint(const std::filesystem::path& path);

@@ -97,13 +97,15 @@ void write_variables(hid_t file, const Result& result) {
 /// The parts follow each other in `bytes`, and `ends` says where each ends. As dimension scales, the two are
 /// valid netCDF too.
 void write_checkpoint(hid_t file, std::span<const Bytes> parts) {
-  const Handle group(H5Gcreate2(file, kCheckpointGroup, H5P_DEFAULT, ordered_list(H5P_GROUP_CREATE), H5P_DEFAULT));
+  const Handle group(
+      H5Gcreate2(file, kCheckpointGroup, H5P_DEFAULT, ordered_list(H5P_GROUP_CREATE), H5P_DEFAULT));
   std::vector<std::int64_t> ends;
   for (const Bytes& part : parts) ends.push_back((ends.empty() ? 0 : ends.back()) + std::ssize(part));
   checked(H5DSset_scale(write_dataset(group, "ends", {ends.size()}, ends), "ends"));
 
   const Handle space = space_of({static_cast<hsize_t>(ends.back())});
-  const Handle bytes(H5Dcreate2(group, "bytes", H5T_NATIVE_UINT8, space, H5P_DEFAULT, creation_list(H5P_DATASET_CREATE), H5P_DEFAULT));
+  const Handle bytes(H5Dcreate2(group, "bytes", H5T_NATIVE_UINT8, space, H5P_DEFAULT,
+                                creation_list(H5P_DATASET_CREATE), H5P_DEFAULT));
   checked(H5DSset_scale(bytes, "bytes"));
   for (hsize_t start = 0; const Bytes& part : parts) {
     const hsize_t size = part.size();
@@ -116,9 +118,11 @@ void write_checkpoint(hid_t file, std::span<const Bytes> parts) {
 
 }  // namespace
 
-void write_result_file(const std::filesystem::path& path, const Result& result, std::span<const Bytes> checkpoint) {
+void write_result_file(const std::filesystem::path& path, const Result& result,
+                       std::span<const Bytes> checkpoint) {
   const auto library = hdf5::acquire();
-  const Handle file(H5Fcreate(path.c_str(), H5F_ACC_TRUNC, ordered_list(H5P_FILE_CREATE), hdf5::without_locking()));
+  const Handle file(
+      H5Fcreate(path.c_str(), H5F_ACC_TRUNC, ordered_list(H5P_FILE_CREATE), hdf5::without_locking()));
   write_attributes(file, result.attributes);
   write_variables(file, result);
   if (!checkpoint.empty()) write_checkpoint(file, checkpoint);

@@ -66,7 +66,8 @@ class Experiment {
   [[nodiscard]] virtual std::vector<double> parameters(const Timeline& steps) const = 0;
   /// The kernels' data for a record, or for the start, and the histograms that the estimates need. Stored
   /// histograms are appended to those.
-  [[nodiscard]] virtual RecordPlan record_plan(const Timeline& steps, std::optional<std::size_t> record) const = 0;
+  [[nodiscard]] virtual RecordPlan record_plan(const Timeline& steps,
+                                               std::optional<std::size_t> record) const = 0;
   /// It ends with the timeline's records, and begins with the start.
   [[nodiscard]] PointPlan plan(const Timeline& steps) const;
 

@@ -32,7 +32,8 @@ class MpiRanks final : public Ranks {
   MpiRanks& operator=(const MpiRanks&) = delete;
 
   ~MpiRanks() override {
-    for (Sending& sending : sending_) MPI_Waitall(sending.count(), sending.pieces.data(), MPI_STATUSES_IGNORE);
+    for (Sending& sending : sending_)
+      MPI_Waitall(sending.count(), sending.pieces.data(), MPI_STATUSES_IGNORE);
     MPI_Finalize();
   }
 
@@ -45,7 +46,8 @@ class MpiRanks final : public Ranks {
     for (std::size_t sent = 0; sent < sending.bytes.size(); sent += kPieceBytes) {
       const std::size_t left = sending.bytes.size() - sent;
       MPI_Isend(&sending.bytes[sent], static_cast<int>(std::min(left, kPieceBytes)), MPI_BYTE, to,
-                left > kPieceBytes ? kMoreFollows : kLastPiece, MPI_COMM_WORLD, &sending.pieces.emplace_back());
+                left > kPieceBytes ? kMoreFollows : kLastPiece, MPI_COMM_WORLD,
+                &sending.pieces.emplace_back());
     }
   }
 

@@ -5,7 +5,8 @@ namespace thermolearn {
 
 std::unique_ptr<Ranks> join_mpi_ranks(const std::string& /*command*/) {
   throw InputError(
-      "this thermolearn was built without MPI, so every rank would repeat the whole run. Build it from source with "
+      "this thermolearn was built without MPI, so every rank would repeat the whole run. Build it from "
+      "source with "
       "Open MPI installed, or start it without mpirun.");
 }
 

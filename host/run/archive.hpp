@@ -28,8 +28,8 @@ void serialize(Archive& archive, PointPlan& point) {
 /// Without its kernels, which the reader finds through `sweep_point`.
 template <class Archive>
 void serialize(Archive& archive, Job& job) {
-  archive(job.sweep_point, job.precision, job.noise.key, job.noise.ensemble, job.noise.joins_steps, job.trajectories,
-          job.points, job.workload.weights, job.workload.cost, job.sums_squares);
+  archive(job.sweep_point, job.precision, job.noise.key, job.noise.ensemble, job.noise.joins_steps,
+          job.trajectories, job.points, job.workload.weights, job.workload.cost, job.sums_squares);
 }
 
 template <class Archive>
@@ -52,14 +52,16 @@ void serialize(Archive& archive, Stretch& stretch) {
 template <class Archive>
 void serialize(Archive& archive, PausedBlock& block) {
   std::uint64_t bytes = block.state.size();
-  archive(block.trajectories.first, block.trajectories.count, block.cursor.step, block.cursor.next_event, bytes);
+  archive(block.trajectories.first, block.trajectories.count, block.cursor.step, block.cursor.next_event,
+          bytes);
   if constexpr (Archive::is_loading::value) block.state.resize(bytes);
   archive(cereal::binary_data(block.state.data(), bytes));
 }
 
 template <class Archive>
 void serialize(Archive& archive, JobProgress& progress) {
-  archive(progress.tally, progress.backlog.paused, progress.backlog.waiting, progress.planned, progress.first_unused);
+  archive(progress.tally, progress.backlog.paused, progress.backlog.waiting, progress.planned,
+          progress.first_unused);
 }
 
 }  // namespace thermolearn

@@ -24,7 +24,9 @@ CheckOutcome against_theory(const Result& result) {
     const auto& errors = result.numbers(name + "_stderr");
     const auto& theory = result.numbers(name + "_theory");
     for (std::size_t i = 0; i < values.size(); ++i) {
-      if ((result.status(name, i) != Status::ok && result.status(name, i) != Status::step_biased) || std::isnan(theory[i])) continue;
+      if ((result.status(name, i) != Status::ok && result.status(name, i) != Status::step_biased) ||
+          std::isnan(theory[i]))
+        continue;
       const double distance = std::abs(values[i] - theory[i]) / std::max(errors[i], 1e-6);
       ++compared;
       if (distance <= worst) continue;

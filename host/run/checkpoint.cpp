@@ -47,11 +47,13 @@ std::string difference(const Sweep& stored, const Sweep& wanted) {
     const bool swept = key.stride > 0 || old.stride > 0;
     if (key.values == old.values && (key.stride > 0) == (old.stride > 0)) continue;
     if (key.parameter.name == "trajectories" && !swept && key.values > old.values) continue;
-    return fmt::format("its {} is {}, and this run's is {}{}", key.parameter.name, described(old), described(key),
-                       described(old) == described(key) ? ", with others between" : "");
+    return fmt::format("its {} is {}, and this run's is {}{}", key.parameter.name, described(old),
+                       described(key), described(old) == described(key) ? ", with others between" : "");
   }
   const auto name = [](const Sweep::Key* key) { return key->parameter.name; };
-  return std::ranges::equal(stored.axes(), wanted.axes(), {}, name, name) ? "" : "its keys were swept in another order";
+  return std::ranges::equal(stored.axes(), wanted.axes(), {}, name, name)
+             ? ""
+             : "its keys were swept in another order";
 }
 
 double bytes_of(const std::vector<JobProgress>& progress) {
@@ -59,7 +61,8 @@ double bytes_of(const std::vector<JobProgress>& progress) {
   for (const JobProgress& job : progress) {
     for (const PointTally& point : job.tally) {
       for (const RecordTally& record : point) {
-        bytes += static_cast<double>(std::span(record.sums).size_bytes() + std::span(record.kept).size_bytes());
+        bytes +=
+            static_cast<double>(std::span(record.sums).size_bytes() + std::span(record.kept).size_bytes());
         for (const auto& counts : record.counts) bytes += static_cast<double>(std::span(counts).size_bytes());
       }
     }
@@ -88,7 +91,8 @@ Checkpoint::Checkpoint(const Plan& plan, const Result& stored, const std::filesy
   if (text_attribute(stored, "backend") == "theory") refuse("it holds only theory");
   if (const std::string writer = text_attribute(stored, "thermolearn_version"); writer != version())
     refuse(fmt::format("thermolearn {} began it, and this is {}", writer, version()));
-  const Sweep stored_sweep(Config::from_toml(text_attribute(stored, "config"), path.string()), parameters_of(plan.model()));
+  const Sweep stored_sweep(Config::from_toml(text_attribute(stored, "config"), path.string()),
+                           parameters_of(plan.model()));
   if (const std::string cause = difference(stored_sweep, plan.sweep()); !cause.empty()) refuse(cause);
 
   parts_ = load_checkpoint(path);
@@ -103,16 +107,18 @@ Checkpoint::Checkpoint(const Plan& plan, const Result& stored, const std::filesy
 }
 
 void Checkpoint::refuse(const std::string& cause) const {
-  throw InputError(fmt::format("cannot resume '{}': {}. Only trajectories may be raised; to start afresh, use "
-                               "another output or --overwrite.",
-                               source_.string(), cause));
+  throw InputError(
+      fmt::format("cannot resume '{}': {}. Only trajectories may be raised; to start afresh, use "
+                  "another output or --overwrite.",
+                  source_.string(), cause));
 }
 
 void Checkpoint::bind(const Backend& backend) {
   if (!index_.arithmetic.empty() && index_.arithmetic != backend.arithmetic()) {
-    throw InputError(fmt::format("cannot resume '{}': it began on the back end {}, and this is {}, which rounds "
-                                 "differently. Choose the same with --backend and --simd.",
-                                 source_.string(), index_.arithmetic, backend.arithmetic()));
+    throw InputError(
+        fmt::format("cannot resume '{}': it began on the back end {}, and this is {}, which rounds "
+                    "differently. Choose the same with --backend and --simd.",
+                    source_.string(), index_.arithmetic, backend.arithmetic()));
   }
   index_.arithmetic = backend.arithmetic();
 }
@@ -121,7 +127,9 @@ std::uint64_t Checkpoint::trajectories_of(std::size_t wave) const {
   return plan_.points().at(index_.waves[wave].front().front()).trajectories;
 }
 
-bool Checkpoint::finished(std::size_t wave) const { return index_.finished_with[wave] == trajectories_of(wave); }
+bool Checkpoint::finished(std::size_t wave) const {
+  return index_.finished_with[wave] == trajectories_of(wave);
+}
 
 WaveState Checkpoint::state(std::size_t wave) const {
   try {

@@ -25,14 +25,17 @@ constexpr auto kPollingPause = std::chrono::milliseconds(1);
 bool work_for(Backend& backend, std::span<const Job> jobs, std::span<JobProgress> progress, double seconds,
               const Pulse& pulse) {
   for (std::size_t job = 0; job < jobs.size(); ++job) {
-    if (progress[job].tally.empty() && progress[job].backlog.blocks() > 0) progress[job].tally = empty_tally(jobs[job]);
+    if (progress[job].tally.empty() && progress[job].backlog.blocks() > 0)
+      progress[job].tally = empty_tally(jobs[job]);
   }
   const Stopwatch stopwatch;
   std::atomic<double> deadline = seconds;
   return work_off(backend, jobs, progress, [&](double weight_steps) {
     const double now = stopwatch.seconds();
     if (!pulse(weight_steps) && now < deadline) deadline = now;
-    return now < deadline ? Pace::go_on : now < deadline + std::min(kGraceSeconds, seconds) ? Pace::finish_blocks : Pace::pause;
+    return now < deadline                                      ? Pace::go_on
+           : now < deadline + std::min(kGraceSeconds, seconds) ? Pace::finish_blocks
+                                                               : Pace::pause;
   });
 }
 
@@ -61,8 +64,8 @@ struct Message {
 
   template <class Archive>
   void serialize(Archive& archive) {
-    archive(subject, setup.config, setup.backend, setup.simd, setup.threads, setup.version, setup.arithmetic, seconds,
-            jobs, progress, end.interrupted, end.failure, weight_steps);
+    archive(subject, setup.config, setup.backend, setup.simd, setup.threads, setup.version, setup.arithmetic,
+            seconds, jobs, progress, end.interrupted, end.failure, weight_steps);
   }
 };
 
@@ -77,7 +80,8 @@ std::vector<int> children_of(const Ranks& ranks) {
 
 int subtree_size(int rank, int count) {
   int size = 0;
-  for (int first = rank, width = 1; first < count; first = 2 * first + 1, width *= 2) size += std::min(width, count - first);
+  for (int first = rank, width = 1; first < count; first = 2 * first + 1, width *= 2)
+    size += std::min(width, count - first);
   return size;
 }
 
@@ -128,8 +132,9 @@ class Shift {
       if (!work(order.jobs, own.progress, pulse)) stopping_ = true;
     } catch (const std::exception& error) {
       own.progress = std::move(order.progress);
-      own.end.failure = fmt::format("rank {}: {}", ranks_.index(),
-                                    dynamic_cast<const std::bad_alloc*>(&error) != nullptr ? "out of memory." : error.what());
+      own.end.failure = fmt::format(
+          "rank {}: {}", ranks_.index(),
+          dynamic_cast<const std::bad_alloc*>(&error) != nullptr ? "out of memory." : error.what());
       stopping_ = true;
     }
     return own;
@@ -190,8 +195,9 @@ class Assistant {
         threads_(options_),
         backend_(threads_.execute([this] { return admit(plan_, waves_of(plan_), options_).backend; })) {
     if (version() != setup.version || backend_->arithmetic() != setup.arithmetic) {
-      throw RunError(fmt::format("it has thermolearn {} on {}, and rank 0 has {} on {}. Give all ranks the same.",
-                                 version(), backend_->arithmetic(), setup.version, setup.arithmetic));
+      throw RunError(
+          fmt::format("it has thermolearn {} on {}, and rank 0 has {} on {}. Give all ranks the same.",
+                      version(), backend_->arithmetic(), setup.version, setup.arithmetic));
     }
   }
 
@@ -212,19 +218,22 @@ class Assistant {
 
 }  // namespace
 
-ShiftEnd Crew::work(std::span<const Job> jobs, std::vector<JobProgress>& progress, double seconds, const Pulse& pulse) {
+ShiftEnd Crew::work(std::span<const Job> jobs, std::vector<JobProgress>& progress, double seconds,
+                    const Pulse& pulse) {
   if (options_.ranks == nullptr) {
     work_for(backend_, jobs, progress, seconds, pulse);
     return {!pulse(0), ""};
   }
-  Message order{Subject::order,
-                {plan_.to_toml(), backend_.name(), options_.simd, options_.threads, version(), backend_.arithmetic()},
-                seconds,
-                {jobs.begin(), jobs.end()},
-                split_off(jobs, progress, 1)};
-  Message report = Shift(*options_.ranks, pulse).carry_out(std::move(order), [&](auto& own_jobs, auto share, const Pulse& own_pulse) {
-    return work_for(backend_, own_jobs, share, seconds, own_pulse);
-  });
+  Message order{
+      Subject::order,
+      {plan_.to_toml(), backend_.name(), options_.simd, options_.threads, version(), backend_.arithmetic()},
+      seconds,
+      {jobs.begin(), jobs.end()},
+      split_off(jobs, progress, 1)};
+  Message report = Shift(*options_.ranks, pulse)
+                       .carry_out(std::move(order), [&](auto& own_jobs, auto share, const Pulse& own_pulse) {
+                         return work_for(backend_, own_jobs, share, seconds, own_pulse);
+                       });
   for (std::size_t job = 0; job < jobs.size(); ++job) progress[job].absorb(std::move(report.progress[job]));
   return report.end;
 }
@@ -232,7 +241,8 @@ ShiftEnd Crew::work(std::span<const Job> jobs, std::vector<JobProgress>& progres
 void assist(Ranks& ranks, const std::function<bool()>& keep_going) {
   const int parent = parent_of(ranks.index());
   const Pulse pulse = [&](double weight_steps) {
-    if (weight_steps > 0) ranks.send(parent, pack(Message{.subject = Subject::pulse, .weight_steps = weight_steps}));
+    if (weight_steps > 0)
+      ranks.send(parent, pack(Message{.subject = Subject::pulse, .weight_steps = weight_steps}));
     return keep_going();
   };
   std::optional<Assistant> assistant;
@@ -245,7 +255,8 @@ void assist(Ranks& ranks, const std::function<bool()>& keep_going) {
     auto message = unpack<Message>(received->bytes);
     if (message.subject == Subject::dismissal) return dismiss(ranks);
     if (message.subject != Subject::order) continue;  // a stop that came after the report had left
-    const auto work = [&, setup = message.setup, seconds = message.seconds](auto& jobs, auto share, const Pulse& own_pulse) {
+    const auto work = [&, setup = message.setup, seconds = message.seconds](auto& jobs, auto share,
+                                                                            const Pulse& own_pulse) {
       if (!assistant || assistant->setup() != setup) assistant.emplace(setup, ranks);
       return assistant->work(jobs, share, seconds, own_pulse);
     };

@@ -25,7 +25,8 @@ class Crew {
 
   /// Until the backlogs are empty, a trajectory overflows, or `seconds` have passed. A process that works
   /// alone throws its failures.
-  ShiftEnd work(std::span<const Job> jobs, std::vector<JobProgress>& progress, double seconds, const Pulse& pulse);
+  ShiftEnd work(std::span<const Job> jobs, std::vector<JobProgress>& progress, double seconds,
+                const Pulse& pulse);
 
  private:
   const Plan& plan_;

@@ -45,7 +45,8 @@ double weight_steps_of(const Job& job) {
 bool choose_steps(WaveRunner& runner, Backend& backend, const Pacer& pacer) {
   while (runner.state().stage == Stage::step_bias) {
     double cost = 0;
-    for (std::size_t job = 0; job < runner.jobs().size(); ++job) cost += runner.progress()[job].backlog.cost(runner.jobs()[job]);
+    for (std::size_t job = 0; job < runner.jobs().size(); ++job)
+      cost += runner.progress()[job].backlog.cost(runner.jobs()[job]);
     if (cost > kChoiceCost) return false;
     work_off(backend, runner.jobs(), runner.progress(), pacer);
     runner.conclude_shift(nullptr);
@@ -91,14 +92,18 @@ Forecast forecast(const Config& config, const Options& options) {
       const Stopwatch preparing;
       WaveRunner runner(plan, {tried}, {}, *backend, meter.heartbeat());
       const double seconds_per_batch = preparing.seconds();
-      const double with_small_ensembles = runner.weight_steps_left() / std::max(1.0, plan.weight_steps(tried));
-      const bool may_halve = std::ranges::any_of(tried, [&](std::size_t point) { return plan.points()[point].chooses_step; });
+      const double with_small_ensembles =
+          runner.weight_steps_left() / std::max(1.0, plan.weight_steps(tried));
+      const bool may_halve =
+          std::ranges::any_of(tried, [&](std::size_t point) { return plan.points()[point].chooses_step; });
       if (may_halve) steps_known &= choose_steps(runner, *backend, pacer);
 
       const Job whole = runner.main_jobs().front();
-      const double halving_factor = std::max(1.0, weight_steps_of(whole) / std::max(1.0, plan.weight_steps(tried)));
+      const double halving_factor =
+          std::max(1.0, weight_steps_of(whole) / std::max(1.0, plan.weight_steps(tried)));
       const Job job = trial_of(whole, *backend);
-      const double seconds_per_weight_step = seconds_for(job, *backend, pacer) / std::max(1.0, weight_steps_of(job)) /
+      const double seconds_per_weight_step = seconds_for(job, *backend, pacer) /
+                                             std::max(1.0, weight_steps_of(job)) /
                                              (options.ranks == nullptr ? 1 : options.ranks->count());
       for (std::size_t batch = first; batch < end; ++batch) {
         const double weight_steps = halving_factor * plan.weight_steps(batches[batch]);

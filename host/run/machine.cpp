@@ -20,7 +20,8 @@ int thread_count(const Options& options) {
            fmt::format("threads must be from 1 to {}, or 0 for all, not {}.", kMaxThreads, options.threads));
   }
   // Ranks that are bound to a whole socket would otherwise each take all of its cores.
-  const int share = std::max(1, static_cast<int>(std::thread::hardware_concurrency()) / seat_of(options).count);
+  const int share =
+      std::max(1, static_cast<int>(std::thread::hardware_concurrency()) / seat_of(options).count);
   return options.threads > 0 ? options.threads : std::min(share, tbb::info::default_concurrency());
 }
 
@@ -69,7 +70,8 @@ BackendChoice choose_backend(const Options& options) {
 }
 
 std::string describe_devices(const Backend& backend, const Options& options) {
-  return backend.device() + (options.ranks == nullptr ? "" : fmt::format(", on each of {} ranks", options.ranks->count()));
+  return backend.device() +
+         (options.ranks == nullptr ? "" : fmt::format(", on each of {} ranks", options.ranks->count()));
 }
 
 Admission admit(const Plan& plan, const std::vector<Wave>& waves, const Options& options) {

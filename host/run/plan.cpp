@@ -33,11 +33,14 @@ Point::Point(const Model& model, const Settings& point_settings)
       keep(settings.count("keep")),
       bins(static_cast<int>(settings.count("bins"))),
       histograms_at_all_records(settings.word("histograms") == "all"),
-      estimates_step_bias(settings.flag("step_bias") && system->step_rule().kind == StepRule::Kind::numerical),
+      estimates_step_bias(settings.flag("step_bias") &&
+                          system->step_rule().kind == StepRule::Kind::numerical),
       chooses_step(!std::holds_alternative<double>(settings.value("dt"))) {
   if (settings.word("integrator") != "euler" && system->step_rule().kind != StepRule::Kind::numerical) {
-    settings.refuse("integrator", "here the discrete update is the model itself, so there is nothing to integrate more finely",
-                    "Leave integrator at \"euler\".");
+    settings.refuse(
+        "integrator",
+        "here the discrete update is the model itself, so there is nothing to integrate more finely",
+        "Leave integrator at \"euler\".");
   }
 }
 
@@ -76,7 +79,7 @@ Job Plan::job_for(const std::vector<std::size_t>& batch) const {
           std::vector<PointPlan>(batch.size()),
           first.system->workload(),
           model_.reports_spreads,
- batch.front()};
+          batch.front()};
 }
 
 double Plan::weight_steps() const {

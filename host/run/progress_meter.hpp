@@ -33,7 +33,8 @@ class ProgressMeter {
     if (!options_.on_progress) return true;
     done_ += weight_steps;
     if (const std::unique_lock lock(reporting_, std::try_to_lock);
-        lock && !stopped_ && (!std::exchange(reported_, true) || since_last_report_.seconds() >= kSecondsBetweenReports)) {
+        lock && !stopped_ &&
+        (!std::exchange(reported_, true) || since_last_report_.seconds() >= kSecondsBetweenReports)) {
       since_last_report_ = {};
       stopped_ = !options_.on_progress({done_, weight_steps_});
     }

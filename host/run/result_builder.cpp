@@ -123,7 +123,8 @@ void ResultBuilder::declare_times() {
   declare("step_size", {}, kNaN, "time step used", "time");
   declare("step_count", {}, std::int64_t{0}, "steps up to the last record", "1");
   if (plan_.task() == Task::simulate)
-    declare("trajectories_done", {record_dimension_}, std::int64_t{0}, "trajectories that have reached the record", "1");
+    declare("trajectories_done", {record_dimension_}, std::int64_t{0},
+            "trajectories that have reached the record", "1");
 
   double* requested = data("time");
   double* reached = data("time_reached");
@@ -183,17 +184,21 @@ void ResultBuilder::declare_observables() {
 }
 
 void ResultBuilder::declare_step_bias() {
-  declare("step_bias_trajectories", {}, std::int64_t{0}, "trajectories that the step bias is estimated from", "1");
+  declare("step_bias_trajectories", {}, std::int64_t{0}, "trajectories that the step bias is estimated from",
+          "1");
   for (const Mean& mean : plan_.model().means) {
     if (!positions_.contains(mean.observable)) continue;
-    const Observable& observable = *std::ranges::find(plan_.model().observables, mean.observable, &Observable::name);
+    const Observable& observable =
+        *std::ranges::find(plan_.model().observables, mean.observable, &Observable::name);
     const std::string long_name = observable.long_name + ", bias of the finite step";
     declare(observable.name + "_step_bias", {record_dimension_}, kNaN, long_name, observable.units);
-    declare(observable.name + "_step_bias_stderr", {record_dimension_}, kNaN, long_name + ", standard error", observable.units);
+    declare(observable.name + "_step_bias_stderr", {record_dimension_}, kNaN, long_name + ", standard error",
+            observable.units);
   }
 }
 
-void ResultBuilder::add_step_bias(std::size_t point, const std::vector<std::vector<Estimate>>& biases, std::uint64_t coupled) {
+void ResultBuilder::add_step_bias(std::size_t point, const std::vector<std::vector<Estimate>>& biases,
+                                  std::uint64_t coupled) {
   data<std::int64_t>("step_bias_trajectories")[point] = static_cast<std::int64_t>(coupled);
   const std::size_t first = point * plan_.extents().records;
   for (auto of_mean = biases.begin(); const Mean& mean : plan_.model().means) {
@@ -215,7 +220,8 @@ void ResultBuilder::flag_step_bias(std::size_t point, std::size_t records) {
     auto* status = data<std::int8_t>(mean.observable + "_status");
     for (std::size_t i = first; i < first + records; ++i) {
       if (status[i] == static_cast<std::int8_t>(Status::undefined)) bias[i] = bias_error[i] = kNaN;
-      if (status[i] == static_cast<std::int8_t>(Status::ok) && bias_matters(bias[i], bias_error[i], coupled, error[i]))
+      if (status[i] == static_cast<std::int8_t>(Status::ok) &&
+          bias_matters(bias[i], bias_error[i], coupled, error[i]))
         status[i] = static_cast<std::int8_t>(Status::step_biased);
     }
   }
@@ -273,7 +279,8 @@ void ResultBuilder::add_measurements(std::size_t point, const Experiment& experi
                                      const PointPlan& point_plan, const PointTally& tally) {
   auto estimates = experiment.estimates(point_plan, tally);
   const std::size_t unreported = tally.size() - estimates.size();
-  while (!estimates.empty() && tally[unreported + estimates.size() - 1].trajectories() == 0) estimates.pop_back();
+  while (!estimates.empty() && tally[unreported + estimates.size() - 1].trajectories() == 0)
+    estimates.pop_back();
   const std::size_t first = point * plan_.extents().records;
   std::int64_t* const done = data<std::int64_t>("trajectories_done") + first;
   for (std::size_t record = 0; record < estimates.size(); ++record)
@@ -300,8 +307,8 @@ void ResultBuilder::add_measurements(std::size_t point, const Experiment& experi
     double* spread = data(observable.name + "_spread") + first;
     for (std::size_t record = 0; record < estimates.size(); ++record) {
       const Estimate& estimate = estimates[record][index];
-      spread[record] = std::isnan(estimate.spread) ? estimate.error * std::sqrt(done[record])
-                                              : estimate.spread;
+      spread[record] =
+          std::isnan(estimate.spread) ? estimate.error * std::sqrt(done[record]) : estimate.spread;
     }
   }
   if (plan_.extents().step_bias) flag_step_bias(point, estimates.size());
@@ -333,10 +340,9 @@ void ResultBuilder::add_histograms(std::size_t point, std::size_t record, const 
     const std::size_t cells = binning.cells_per_label();
     for (int label = 0; label < binning.labels(); ++label) {
       const std::size_t row = slot * binning.labels() + label;
-      const Density density =
-          binning.by_group
-              ? density_by_group(counts, binning.width * unit, tally.group_sizes)
-              : density_of(counts.subspan(label * cells, cells), binning.width * unit);
+      const Density density = binning.by_group
+                                  ? density_by_group(counts, binning.width * unit, tally.group_sizes)
+                                  : density_of(counts.subspan(label * cells, cells), binning.width * unit);
       data<std::int64_t>(sample.name + "_outside")[row] = static_cast<std::int64_t>(density.outside);
       std::ranges::copy(density.values, data(sample.name + "_density") + row * extents.bins);
       std::ranges::copy(density.errors, data(sample.name + "_density_stderr") + row * extents.bins);
@@ -369,10 +375,12 @@ double ResultBuilder::weight_steps_done() {
     const Point& point = plan_.points()[index];
     const Timeline& timeline = point.timeline;
     const std::int64_t* done = data<std::int64_t>("trajectories_done") + index * plan_.extents().records;
-    const double weight_steps = timeline.dt() / data("step_size")[index] * static_cast<double>(point.system->workload().weights);
+    const double weight_steps =
+        timeline.dt() / data("step_size")[index] * static_cast<double>(point.system->workload().weights);
     for (std::uint64_t record = 0, before = 0; record < timeline.records(); ++record) {
       const std::uint64_t step = timeline.step(record);
-      sum += static_cast<double>(done[record]) * static_cast<double>(step - std::exchange(before, step)) * weight_steps;
+      sum += static_cast<double>(done[record]) * static_cast<double>(step - std::exchange(before, step)) *
+             weight_steps;
     }
   }
   return sum;

@@ -19,7 +19,8 @@ class ResultBuilder {
 
   void set_steps(std::size_t point, const Timeline& steps);
   /// Comes before the point's measurements, which it may flag.
-  void add_step_bias(std::size_t point, const std::vector<std::vector<Estimate>>& biases, std::uint64_t coupled);
+  void add_step_bias(std::size_t point, const std::vector<std::vector<Estimate>>& biases,
+                     std::uint64_t coupled);
   void add_theory(std::size_t point, const Experiment& experiment);
   void add_measurements(std::size_t point, const Experiment& experiment, const PointPlan& point_plan,
                         const PointTally& tally);

@@ -2,6 +2,8 @@
 #include <fmt/format.h>
 #include <tbb/parallel_for.h>
 
+#include "config/text.hpp"
+#include "io/output_file.hpp"
 #include "run/machine.hpp"
 #include "run/progress_meter.hpp"
 #include "run/result_builder.hpp"
@@ -10,17 +12,17 @@
 
 namespace thermolearn {
 
-Result run(const Config& config, const Options& options) {
-  return simulate(Plan(config, Task::simulate), options, nullptr);
+Result run(const Config& config, const Options& options, const std::optional<Output>& output) {
+  return simulate(Plan(config, Task::simulate), options, output ? &*output : nullptr);
 }
 
-Result run(const Config& config, const Options& options, const Output& output) {
-  return simulate(Plan(config, Task::simulate), options, &output);
-}
-
-Result theory(const Config& config, const Options& options) {
+Result theory(const Config& config, const Options& options, const std::optional<Output>& output) {
   const Plan plan(config, Task::theory_only);
   require_memory(plan, {}, nullptr);
+  if (output && output->resume)
+    refuse("", "a theory has no checkpoints to resume. Replace it with overwrite.");
+  std::optional<OutputFile> file;
+  if (output) file.emplace(output->path, output->overwrite);
   for (const std::string& note : plan.notes()) {
     if (options.on_note) options.on_note(note);
   }
@@ -32,7 +34,13 @@ Result theory(const Config& config, const Options& options) {
       const Point& point = plan.points()[index];
       builder.add_theory(index, *point.system->prepare(point.timeline, meter.heartbeat()));
     });
-    builder.set_attributes({{"backend", "theory"}, {"device", "none"}, {"seconds", 0.0}, {"complete", std::int64_t{1}}});
+    builder.set_attributes(
+        {{"backend", "theory"}, {"device", "none"}, {"seconds", 0.0}, {"complete", std::int64_t{1}}});
+    try {
+      if (file) file->write(builder.result());
+    } catch (const RunError& error) {
+      throw Unsaved(error.what(), std::move(builder).take());
+    }
     return std::move(builder).take();
   });
 }

@@ -25,7 +25,9 @@ class CheckpointTimer {
   /// What the checkpoint took counts from when it fell due. A long run can afford to lose a hundredth.
   void restart() {
     const double now = stopwatch_.seconds();
-    due_ = now + (fixed_ > 0 ? fixed_ : std::max({kShortest, std::min(kLongest, now / 100), 100 * std::min(now - due_, saving_.seconds() + 1)}));
+    due_ = now + (fixed_ > 0 ? fixed_
+                             : std::max({kShortest, std::min(kLongest, now / 100),
+                                         100 * std::min(now - due_, saving_.seconds() + 1)}));
   }
   void begin_saving() { saving_ = {}; }
 
@@ -41,8 +43,8 @@ class CheckpointTimer {
 
 class Simulation {
  public:
-  Simulation(const Plan& plan, const Options& options, const Output* output, OutputFile* file, Checkpoint& checkpoint,
-             std::optional<Result> stored)
+  Simulation(const Plan& plan, const Options& options, const Output* output, OutputFile* file,
+             Checkpoint& checkpoint, std::optional<Result> stored)
       : plan_(plan),
         options_(options),
         output_(output),
@@ -73,7 +75,10 @@ class Simulation {
     }
     describe(true);
     try {
-      if (file_ != nullptr) checkpoint_.write(*file_, builder_.result());
+      if (file_ != nullptr) {
+        checkpoint_.write(*file_, builder_.result());
+        if (on_disk_ || output_->overwrite) file_->drop_old();
+      }
     } catch (const RunError& error) {
       throw Unsaved(error.what(), std::move(builder_).take());
     }
@@ -109,8 +114,9 @@ class Simulation {
   ShiftEnd work_a_shift(WaveRunner& runner) {
     meter_.expect(runner.weight_steps_left() + later_work_);
     const Stopwatch stopwatch;
-    ShiftEnd end = crew_.work(runner.jobs(), runner.progress(), std::max(kShortestShift, timer_.seconds_left()),
-                              [this](double weight_steps) { return meter_.add(weight_steps); });
+    ShiftEnd end =
+        crew_.work(runner.jobs(), runner.progress(), std::max(kShortestShift, timer_.seconds_left()),
+                   [this](double weight_steps) { return meter_.add(weight_steps); });
     seconds_ += stopwatch.seconds();
     unsaved_work_ = true;
     return end;
@@ -131,7 +137,8 @@ class Simulation {
     try {
       save_unfinished();
     } catch (const RunError& error) {
-      if (options_.on_note) options_.on_note(fmt::format("{} The run goes on without this checkpoint.", error.what()));
+      if (options_.on_note)
+        options_.on_note(fmt::format("{} The run goes on without this checkpoint.", error.what()));
     }
     timer_.restart();
   }
@@ -139,6 +146,7 @@ class Simulation {
   void save_unfinished() {
     if (file_ == nullptr || !unsaved_work_) return;
     describe(false);
+    if (!on_disk_ && output_->overwrite) file_->set_old_aside();
     checkpoint_.write(*file_, builder_.result());
     unsaved_work_ = false;
     on_disk_ = true;
@@ -146,7 +154,11 @@ class Simulation {
 
   [[nodiscard]] std::string what_is_saved() const {
     if (!on_disk_) return "nothing was saved.";
-    return fmt::format("the finished part is in '{}'. Continue with --resume (in Python, resume=True).", output_->path.string());
+    const std::string old = file_->set_aside().string();
+    return fmt::format(
+        "the finished part is in '{}'{}. Continue with --resume (in Python, resume=True).",
+        output_->path.string(),
+        old.empty() ? "" : fmt::format(", and until the run is complete the file it replaced is '{}'", old));
   }
 
   void describe(bool complete) {
@@ -181,7 +193,8 @@ void check(const Output& output) {
   if (output.resume && output.overwrite)
     refuse("", "resume continues a result and overwrite replaces it. Ask for only one of them.");
   if (!(output.checkpoint_seconds >= 0))
-    refuse("", fmt::format("checkpoint seconds must be above 0, or 0 for automatic, not {}.", output.checkpoint_seconds));
+    refuse("", fmt::format("checkpoint seconds must be above 0, or 0 for automatic, not {}.",
+                           output.checkpoint_seconds));
 }
 
 }  // namespace
@@ -201,7 +214,8 @@ Result simulate(const Plan& plan, const Options& options, const Output* output) 
   Checkpoint checkpoint = stored ? Checkpoint(plan, *stored, output->path) : Checkpoint(plan);
   if (stored && options.on_note) options.on_note(fmt::format("resuming '{}'", output->path.string()));
   return Threads(options).execute([&] {
-    Simulation simulation(plan, options, output, file ? &*file : nullptr, checkpoint, std::exchange(stored, {}));
+    Simulation simulation(plan, options, output, file ? &*file : nullptr, checkpoint,
+                          std::exchange(stored, {}));
     return std::move(simulation).run();
   });
 }

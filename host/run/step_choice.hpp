@@ -18,6 +18,7 @@ struct CoupledTallies {
 bool wants_shorter_step(const Model& model, const Point& point, int halvings, const CoupledTallies& tallies);
 
 /// For each of the model's means, the bias at each of the timeline's records, in the user's units.
-std::vector<std::vector<Estimate>> step_biases(const Model& model, const Point& point, const CoupledTallies& tallies);
+std::vector<std::vector<Estimate>> step_biases(const Model& model, const Point& point,
+                                               const CoupledTallies& tallies);
 
 }  // namespace thermolearn

@@ -61,7 +61,8 @@ Timeline WaveRunner::steps_of(std::size_t member) const {
 }
 
 double WaveRunner::main_steps(std::size_t member) const {
-  return static_cast<double>(point_of(member).trajectories) * static_cast<double>(steps_of(member).last_step());
+  return static_cast<double>(point_of(member).trajectories) *
+         static_cast<double>(steps_of(member).last_step());
 }
 
 double WaveRunner::main_cost() const {
@@ -75,7 +76,8 @@ double WaveRunner::weight_steps_left() const {
   double sum = 0;
   for (std::size_t job = 0; job < jobs().size(); ++job) {
     const Workload& workload = jobs()[job].workload;
-    sum += state_.progress[job].backlog.cost(jobs()[job]) / workload.cost * static_cast<double>(workload.weights);
+    sum += state_.progress[job].backlog.cost(jobs()[job]) / workload.cost *
+           static_cast<double>(workload.weights);
   }
   for (std::size_t member = 0; member < members_.size() && state_.stage < Stage::main; ++member)
     sum += main_steps(member) * static_cast<double>(point_of(member).system->workload().weights);
@@ -129,8 +131,10 @@ WaveRunner::Jobs WaveRunner::draw_up_pilot() const {
     job.trajectories = pilot_size(job.trajectories);
   }
   for (const auto& [member, job, position] : pilots.places) {
-    PointPlan& pilot = pilots.jobs[job].points[position] = without_histograms(members_[member].experiment->plan(steps_of(member)));
-    pilot.records.erase(pilot.records.begin(), pilot.records.end() - std::ssize(with_stored_histograms(pilot, point_of(member))));
+    PointPlan& pilot = pilots.jobs[job].points[position] =
+        without_histograms(members_[member].experiment->plan(steps_of(member)));
+    pilot.records.erase(pilot.records.begin(),
+                        pilot.records.end() - std::ssize(with_stored_histograms(pilot, point_of(member))));
     pilot.keep = pilots.jobs[job].trajectories;
     for (const Sample& sample : samples) pilot.kept_values.push_back(sample.value);
   }
@@ -153,7 +157,8 @@ PointPlan WaveRunner::main_plan(std::size_t member) const {
       plan.kept_values.push_back(sample.value);
       continue;
     }
-    for (std::size_t record = point.first_histogram(); RecordPlan& stored : with_stored_histograms(plan, point)) {
+    for (std::size_t record = point.first_histogram();
+         RecordPlan & stored : with_stored_histograms(plan, point)) {
       Binning& binning = stored.histograms.emplace_back(experiment.pooled_range(sample.value, record++));
       binning.bins = point.bins;
       binning.width /= point.bins;
@@ -161,14 +166,17 @@ PointPlan WaveRunner::main_plan(std::size_t member) const {
     }
   }
   const auto& chosen = state_.points[member].histograms;
-  for (std::size_t record = 0; record < chosen.size(); ++record) plan.records.at(record).histograms = chosen[record];
+  for (std::size_t record = 0; record < chosen.size(); ++record)
+    plan.records.at(record).histograms = chosen[record];
   return plan;
 }
 
 void WaveRunner::begin(Stage stage) {
   state_.stage = stage;
   state_.trajectories = point_of(0).trajectories;
-  stage_ = stage == Stage::step_bias ? draw_up_step_bias() : stage == Stage::pilot ? draw_up_pilot() : draw_up_main();
+  stage_ = stage == Stage::step_bias ? draw_up_step_bias()
+           : stage == Stage::pilot   ? draw_up_pilot()
+                                     : draw_up_main();
   if (jobs().empty()) {
     if (stage == Stage::pilot) choose_histograms();
     return begin(stage == Stage::pilot ? Stage::main : Stage::pilot);
@@ -179,7 +187,8 @@ void WaveRunner::begin(Stage stage) {
 
 void WaveRunner::conclude_shift(ResultBuilder* builder) {
   require_finite();
-  if (std::ranges::any_of(state_.progress, [](const JobProgress& job) { return job.backlog.blocks() > 0; })) return;
+  if (std::ranges::any_of(state_.progress, [](const JobProgress& job) { return job.backlog.blocks() > 0; }))
+    return;
   if (state_.stage == Stage::main) {
     if (builder != nullptr) analyse(*builder);
     state_.stage = Stage::finished;
@@ -202,7 +211,8 @@ void WaveRunner::choose_steps(ResultBuilder* builder) {
     }
     choices.step_settled = true;
     if (builder == nullptr) return;
-    builder->add_step_bias(members_[place.member].index, step_biases(plan_.model(), point, tallies), jobs()[place.job].trajectories);
+    builder->add_step_bias(members_[place.member].index, step_biases(plan_.model(), point, tallies),
+                           jobs()[place.job].trajectories);
   });
 }
 
@@ -216,14 +226,16 @@ void WaveRunner::choose_histograms() {
     auto tally = state_.progress[job].tally[position].begin();
     for (RecordPlan& record : with_stored_histograms(plans[member], point_of(member))) {
       for (std::size_t i = 0; i < samples.size(); ++i) {
-        const Binning binning{.value = samples[i].value, .label = samples[i].label, .bins = point_of(member).bins};
+        const Binning binning{
+            .value = samples[i].value, .label = samples[i].label, .bins = point_of(member).bins};
         record.histograms.push_back(covering(binning, std::span(tally->kept).subspan(i * size, size)));
       }
       ++tally;
     }
   }
   for (std::size_t member = 0; member < members_.size(); ++member) {
-    for (RecordPlan& record : plans[member].records) state_.points[member].histograms.push_back(std::move(record.histograms));
+    for (RecordPlan& record : plans[member].records)
+      state_.points[member].histograms.push_back(std::move(record.histograms));
   }
 }
 
@@ -248,12 +260,13 @@ void WaveRunner::require_finite() const {
       const auto overflowed = std::ranges::find(tally, false, &RecordTally::finite);
       if (overflowed == tally.end()) continue;
       const Point& point = point_of(member);
-      const auto step = static_cast<double>(jobs()[job].points[position].records[overflowed - tally.begin()].step);
-      throw RunError(
-          fmt::format("a trajectory overflowed {} precision by time {:.6g}{}: steps of dt = {:.6g} are too "
-                      "long for its forces. Shorten them, or weaken the learning.",
-                      point.precision == Precision::float32 ? "single" : "double",
-                      step * steps_of(member).halved(half).dt(), point.settings.where(), steps_of(member).dt()));
+      const auto step =
+          static_cast<double>(jobs()[job].points[position].records[overflowed - tally.begin()].step);
+      throw RunError(fmt::format(
+          "a trajectory overflowed {} precision by time {:.6g}{}: steps of dt = {:.6g} are too "
+          "long for its forces. Shorten them, or weaken the learning.",
+          point.precision == Precision::float32 ? "single" : "double",
+          step * steps_of(member).halved(half).dt(), point.settings.where(), steps_of(member).dt()));
     }
   }
 }

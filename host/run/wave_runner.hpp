@@ -11,7 +11,8 @@
 namespace thermolearn {
 
 enum class Stage {
-  step_bias,  // a small ensemble at the step and at half of it; repeated for the points whose step is then halved
+  step_bias,  // a small ensemble at the step and at half of it; repeated for the points whose step is then
+              // halved
   pilot,      // a small ensemble that gives the stored histograms their ranges
   main,
   finished
@@ -38,7 +39,8 @@ struct WaveState {
 class WaveRunner {
  public:
   /// Solves the theory, and draws up the jobs of the stage that the state has reached.
-  WaveRunner(const Plan& plan, const Wave& wave, WaveState state, const Backend& backend, const Heartbeat& heartbeat);
+  WaveRunner(const Plan& plan, const Wave& wave, WaveState state, const Backend& backend,
+             const Heartbeat& heartbeat);
 
   [[nodiscard]] const WaveState& state() const { return state_; }
   [[nodiscard]] bool finished() const { return state_.stage == Stage::finished; }
@@ -75,7 +77,9 @@ class WaveRunner {
     std::vector<Place> places;
   };
 
-  [[nodiscard]] const Point& point_of(std::size_t member) const { return plan_.points()[members_[member].index]; }
+  [[nodiscard]] const Point& point_of(std::size_t member) const {
+    return plan_.points()[members_[member].index];
+  }
   [[nodiscard]] Timeline steps_of(std::size_t member) const;
   [[nodiscard]] double main_steps(std::size_t member) const;
 

@@ -18,7 +18,8 @@ struct RunError : std::runtime_error {
 
 /// The caller asked the run to stop.
 struct Interrupted : std::runtime_error {
-  explicit Interrupted(const std::string& message = "interrupted; nothing was saved.") : std::runtime_error(message) {}
+  explicit Interrupted(const std::string& message = "interrupted; nothing was saved.")
+      : std::runtime_error(message) {}
 };
 
 }  // namespace thermolearn

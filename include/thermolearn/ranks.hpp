@@ -1,4 +1,4 @@
-// Lets several processes share a run. The command supplies this over MPI; docs/clusters.md describes it.
+// Lets several processes share a run. The command supplies this over MPI; docs/long-runs.md describes it.
 #pragma once
 
 #include <cstddef>
@@ -32,8 +32,8 @@ class Ranks {
   virtual std::optional<Message> receive() = 0;
 };
 
-/// Rank 0 calls `run` with Options::ranks, any number of times, and then `dismiss`. Every other rank calls this,
-/// which works on rank 0's runs until then. A false answer from `keep_going` interrupts the whole run.
+/// Rank 0 calls `run` with Options::ranks, any number of times, and then `dismiss`. Every other rank calls
+/// this, which works on rank 0's runs until then. A false answer from `keep_going` interrupts the whole run.
 void assist(Ranks& ranks, const std::function<bool()>& keep_going);
 void dismiss(Ranks& ranks);
 

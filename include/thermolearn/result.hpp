@@ -28,8 +28,9 @@ enum class Status : std::int8_t {
 };
 
 /// The names of the statuses, in order.
-inline constexpr std::string_view kStatusNames[] = {
-    "ok", "doubtful", "not_converged", "not_resolved", "undefined", "no_error_bar", "diverges", "step_biased"};
+inline constexpr std::string_view kStatusNames[] = {"ok",           "doubtful",   "not_converged",
+                                                    "not_resolved", "undefined",  "no_error_bar",
+                                                    "diverges",     "step_biased"};
 
 using Attribute = std::variant<std::string, std::int64_t, double, std::vector<std::int8_t>>;
 using Attributes = std::map<std::string, Attribute, std::less<>>;

@@ -42,12 +42,12 @@ struct Output {
 };
 
 /// Simulates, and puts the theory beside each estimate. Throws InputError before any work, or RunError.
-Result run(const Config& config, const Options& options = {});
-/// Saves the result too, and if it is interrupted, the finished part. It may throw Unsaved.
-Result run(const Config& config, const Options& options, const Output& output);
+/// With an output it saves the result, or throws Unsaved, and if it is interrupted it saves the finished
+/// part.
+Result run(const Config& config, const Options& options = {}, const std::optional<Output>& output = {});
 
-/// The theory alone.
-Result theory(const Config& config, const Options& options = {});
+/// The theory alone. It has no checkpoints.
+Result theory(const Config& config, const Options& options = {}, const std::optional<Output>& output = {});
 
 /// What the command's MODEL|FILE.toml means: a model with its defaults, or else a config file.
 Config model_or_file(const std::string& subject);

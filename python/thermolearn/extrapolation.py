@@ -13,6 +13,7 @@ from .results import names_in
 Array = NDArray[np.float64]
 
 _DOUBTFUL = _core.STATUS_NAMES.index("doubtful")
+_STEP_BIASED = _core.STATUS_NAMES.index("step_biased")
 _PARTS = ("", "_stderr", "_theory", "_status", "_jackknife")
 _SMALLEST_P_VALUE = 1e-3
 _ROUNDING = 1e-12
@@ -99,7 +100,9 @@ def _limit_of(
         ds[f"{name}_jackknife"].transpose(*outer, "group", over).values,
     )
     p_value = fit.p_value()
-    status = along_sweep(ds[f"{name}_status"]).max(-1)
+    flags = along_sweep(ds[f"{name}_status"])
+    removed = (flags == _STEP_BIASED) & (ds[over].attrs["limit"] == "zero_step")
+    status = np.where(removed, 0, flags).max(-1)
     suspect = (p_value < _SMALLEST_P_VALUE) | misaligned.transpose(*outer).values
     long_name = estimate.attrs["long_name"]
 

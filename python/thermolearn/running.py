@@ -14,7 +14,8 @@ from . import _core
 from .configs import config_of
 from .results import dataset_of, located
 
-_Compute = Callable[[_core.Config, _core.Options, _core.Monitor], _core.Result]
+_Outcome = tuple[_core.Result, str]
+_Compute = Callable[[_core.Config, _core.Options, _core.Output | None, _core.Monitor], _Outcome]
 _Arguments = ParamSpec("_Arguments")
 
 
@@ -26,6 +27,8 @@ def _run_or_theory(
     sweep: Mapping[str, object] | None = None,
     output: str | PathLike[str] | None = None,
     overwrite: bool = False,
+    resume: bool = False,
+    checkpoint_seconds: float = 0,
     backend: str = "auto",
     simd: str = "auto",
     threads: int = 0,
@@ -37,7 +40,8 @@ def _run_or_theory(
     **keys: the model's keys, which replace the file's. print(models()[name]) lists them.
     sweep: for each key a list, an array, or a range: {"from": 1, "to": 9, "points": 5} or "1:9:5[:log]".
     output: a file to save the result in, checked before the work. It is replaced only with `overwrite`.
-    backend, simd, threads: as the command's options.
+    resume: continue the run stored in `output`, or add trajectories to it.
+    backend, simd, threads, checkpoint_seconds: as the command's options.
     quiet: no notes and no progress on stderr.
 
     Raises ValueError for bad input, before any work, and RuntimeError if the work fails.
@@ -48,15 +52,17 @@ def _run_or_theory(
         options.backend, options.simd, options.threads = backend, simd, threads
     except TypeError:
         raise ValueError("backend and simd must be words, and threads a whole number.") from None
-    if output is not None:
-        _core.check_output(located(output), bool(overwrite))
-    result = _watched(compute, config, options, quiet)
-    if output is not None:
-        try:
-            _core.save(result, located(output), bool(overwrite))
-        except (ValueError, RuntimeError) as error:
-            advice = "The result is returned all the same: keep it with thermolearn.save."
-            warnings.warn(f"{error} {advice}", RuntimeWarning, stacklevel=3)
+    if output is None and resume:
+        raise ValueError("resume needs an output, which holds the run to continue.")
+    destination = (
+        None
+        if output is None
+        else _core.Output(located(output), bool(overwrite), bool(resume), float(checkpoint_seconds))
+    )
+    result, why_unsaved = _watched(partial(compute, config, options, destination), quiet)
+    if why_unsaved:
+        advice = "The result is returned all the same: keep it with thermolearn.save."
+        warnings.warn(f"{why_unsaved} {advice}", RuntimeWarning, stacklevel=3)
     return dataset_of(result)
 
 
@@ -64,12 +70,12 @@ def _write(text: str) -> None:
     print(text, end="", file=sys.stderr, flush=True)
 
 
-def _watched(compute: _Compute, config: _core.Config, options: _core.Options, quiet: bool) -> _core.Result:
+def _watched(compute: Callable[[_core.Monitor], _Outcome], quiet: bool) -> _Outcome:
     monitor = _core.Monitor()
     bar = _core.ProgressBar(_write, not quiet and ("ipykernel" in sys.modules or sys.stderr.isatty()))
     with ThreadPoolExecutor(1) as engine:
         try:
-            work = engine.submit(compute, config, options, monitor)
+            work = engine.submit(compute, monitor)
             finished = False
             while not finished:
                 finished = bool(wait([work], timeout=0.1).done)

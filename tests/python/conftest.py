@@ -1,4 +1,5 @@
 import signal
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -6,7 +7,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[2]
-PROGRAM = ROOT / "build" / "bin" / "thermolearn"
+PROGRAM = Path(os.environ.get("THERMOLEARN_BUILD", ROOT / "build")) / "bin" / "thermolearn"
 
 # A shell starts its background jobs with Ctrl-C ignored, and the tests' own processes would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)

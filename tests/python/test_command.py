@@ -23,7 +23,9 @@ def files():
 
 def test_the_table_goes_to_stdout_and_notes_to_stderr():
     outcome = thermolearn(f"{SMALL} -o", "résultat 1.h5")
-    assert re.search(r"^heat +2\.\d+ ± 0\.\d+ +2\.55\d* +[+-]\d\.\dσ +-0\.\d+ ± 0\.\d+$", outcome.stdout, re.M)
+    assert re.search(
+        r"^heat +2\.\d+ ± 0\.\d+ +2\.55\d* +[+-]\d\.\dσ +-0\.\d+ ± 0\.\d+$", outcome.stdout, re.M
+    )
     assert re.search(r"^ift +not converged +1$", outcome.stdout, re.M)
     assert "backend c" in outcome.stderr
     assert thermolearn("show", "résultat 1.h5").stdout == outcome.stdout
@@ -69,6 +71,7 @@ def test_bad_input_exits_2_before_any_work(arguments, message):
     assert files() == []
 
 
+@pytest.mark.limits_memory
 def test_a_network_too_large_for_memory_is_refused_with_its_needs():
     def limit_memory():
         resource.setrlimit(resource.RLIMIT_AS, (2 << 30, 2 << 30))

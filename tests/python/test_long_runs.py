@@ -25,10 +25,10 @@ def mpirun(ranks):
 
 
 @contextmanager
-def checkpointed(line, launcher=()):
+def checkpointed(line, launcher=(), options=RESUMING):
     """A run that has written a checkpoint since it started."""
     before = Path("out.h5").stat().st_mtime_ns if Path("out.h5").exists() else None
-    command = [*launcher, PROGRAM, *line.split(), *RESUMING.split()]
+    command = [*launcher, PROGRAM, *line.split(), *options.split()]
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True) as process:
         while not Path("out.h5").exists() or Path("out.h5").stat().st_mtime_ns == before:
             assert process.poll() is None, process.stderr.read()
@@ -100,6 +100,17 @@ def test_a_second_run_is_turned_away_but_a_reader_blocks_nothing():
     assert_same_as_unbroken(SWEEP)
 
 
+def test_what_overwrite_replaces_is_kept_until_the_new_run_is_complete():
+    Path("out.h5").write_text("precious")
+    for _ in range(2):
+        with checkpointed(SWEEP, options=RESUMING.replace("resume", "overwrite")) as process:
+            process.terminate()
+            assert "out.h5.replaced-result" in process.communicate()[1]
+    assert Path("out.h5.replaced-result").read_text() == "precious"
+    thermolearn(f"{SWEEP} -o out.h5 --resume")
+    assert_same_as_unbroken(SWEEP)
+
+
 def test_python_resumes_and_extends():
     job = {"backend": "cpu", "records": 2, "output": "out.h5", "resume": True, "quiet": True}
     first = tl.run("single-weight", trajectories=1024, **job)
@@ -123,7 +134,9 @@ def rank_processes(launcher):
     return sorted(map(int, children.split()))
 
 
-@pytest.mark.parametrize(("victim", "stop"), [("mpirun", signal.SIGTERM), ("rank", signal.SIGTERM), ("rank", signal.SIGKILL)])
+@pytest.mark.parametrize(
+    ("victim", "stop"), [("mpirun", signal.SIGTERM), ("rank", signal.SIGTERM), ("rank", signal.SIGKILL)]
+)
 def test_a_job_that_is_stopped_resumes_on_another_number_of_ranks(victim, stop):
     line = SWEEP.replace("4e5", "1.5e6")
     with checkpointed(line, mpirun(3)) as process:
@@ -134,6 +147,7 @@ def test_a_job_that_is_stopped_resumes_on_another_number_of_ranks(victim, stop):
     assert_same_as_unbroken(line)
 
 
+@pytest.mark.limits_memory
 def test_a_failing_rank_ends_the_job_with_its_message_and_a_checkpoint():
     line = "run teacher-student --backend cpu --threads 64 --set size=1e7 --set duration=1e-7 --set records=1"
     words = [str(PROGRAM), *line.split(), "-o", "out.h5"]
@@ -149,4 +163,7 @@ def test_bad_input_is_reported_once_and_different_commands_are_refused():
     outcome = thermolearn(f"{SWEEP} --set dt=-1", status=2, launcher=mpirun(3))
     assert outcome.stderr.count("thermolearn: error") == 1
     words = [str(PROGRAM), *SWEEP.split()]
-    assert "different commands" in finished([*mpirun(1), *words, ":", "-n", "1", *words, "--quiet"], status=2).stderr
+    assert (
+        "different commands"
+        in finished([*mpirun(1), *words, ":", "-n", "1", *words, "--quiet"], status=2).stderr
+    )

@@ -183,7 +183,7 @@ def test_other_threads_run_while_the_engine_does():
     threading.Timer(0.3, os.kill, [os.getpid(), signal.SIGINT]).start()
     with pytest.raises(KeyboardInterrupt):
         tl.run("single-weight", **ENDLESS, output="out.h5")
-    assert not list(Path().iterdir())
+    assert tl.open("out.h5").complete == 0
     assert tl.run("single-weight", **SMALL).complete
 
 

@@ -28,7 +28,8 @@ Config random_labels(const std::string& toml) {
 Options on_cpu(int threads, const std::string& simd) { return {"cpu", simd, threads, nullptr, nullptr}; }
 
 ScratchFolder::ScratchFolder()
-    : path_(std::filesystem::path(::testing::TempDir()) / fmt::format("thermolearn-test-{}", std::random_device()())) {
+    : path_(std::filesystem::path(::testing::TempDir()) /
+            fmt::format("thermolearn-test-{}", std::random_device()())) {
   std::filesystem::create_directories(path_);
 }
 
@@ -56,7 +57,8 @@ void expect_identical(const Result& a, const Result& b) {
   }
 }
 
-void expect_paths_match_replay(const Options& options, const std::string& precision, double flip_rate, bool heun) {
+void expect_paths_match_replay(const Options& options, const std::string& precision, double flip_rate,
+                               bool heun) {
   constexpr int kCount = 150;
   constexpr std::uint64_t kSeed = 0x123456789ABC;
   const double tolerance = precision == "single" ? 2e-4 : 1e-10;
@@ -66,11 +68,13 @@ void expect_paths_match_replay(const Options& options, const std::string& precis
     // The steps cross a flush, and the records fall inside draws.
     const replay::Setup setup{rule, 1.7, 0.9, 1.5, 0.6, flip_rate, 0.005, 301, heun};
     const Result result =
-        run(single_weight(fmt::format(
-                "rule = '{}'\nlearning_rate = 1.7\nramp_time = 0.9\nstiffness = 1.5\ntemperature = 0.6\n"
-                "flip_rate = {}\ndt = 0.005\ntimes = [0.015, 0.025, 0.5, 1.505]\nprecision = '{}'\n"
-                "trajectories = {}\nkeep = {}\nseed = {}",
-                rule, flip_rate, precision, kCount, kCount, kSeed)).set("integrator", heun ? "heun" : "euler"),
+        run(single_weight(
+                fmt::format(
+                    "rule = '{}'\nlearning_rate = 1.7\nramp_time = 0.9\nstiffness = 1.5\ntemperature = 0.6\n"
+                    "flip_rate = {}\ndt = 0.005\ntimes = [0.015, 0.025, 0.5, 1.505]\nprecision = '{}'\n"
+                    "trajectories = {}\nkeep = {}\nseed = {}",
+                    rule, flip_rate, precision, kCount, kCount, kSeed))
+                .set("integrator", heun ? "heun" : "euler"),
             options);
     const auto kept = [&](const std::string& name, int trajectory) {
       return result.numbers("kept_" + name)[3 * kCount + trajectory];

@@ -42,7 +42,8 @@ bool identical(const std::vector<double>& a, const std::vector<double>& b);
 void expect_identical(const Result& a, const Result& b);
 
 /// Checks the trajectories of every rule against tests/support/replay.hpp.
-void expect_paths_match_replay(const Options& options, const std::string& precision, double flip_rate, bool heun = false);
+void expect_paths_match_replay(const Options& options, const std::string& precision, double flip_rate,
+                               bool heun = false);
 
 /// The same for networks of one size, against the plain update of tests/support/network_replay.cpp.
 void expect_networks_match_replay(const Options& options, const std::string& precision, int size);

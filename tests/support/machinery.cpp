@@ -19,7 +19,8 @@ namespace {
 void no_heartbeat(double /*weight_steps*/) {}
 
 /// Returns whether the run is complete.
-bool work_a_little(const Plan& plan, const Options& options, const std::filesystem::path& path, int launches) {
+bool work_a_little(const Plan& plan, const Options& options, const std::filesystem::path& path,
+                   int launches) {
   OutputFile file(path, true);
   ResultBuilder builder(plan);
   if (file.exists()) builder.start_from(load(path));
@@ -27,7 +28,8 @@ bool work_a_little(const Plan& plan, const Options& options, const std::filesyst
   const std::unique_ptr<Backend> backend = choose_backend(options).backend;
   WaveRunner runner(plan, checkpoint.waves().front(), checkpoint.state(0), *backend, no_heartbeat);
   std::atomic<int> left = launches;
-  work_off(*backend, runner.jobs(), runner.progress(), [&](double /*weight_steps*/) { return --left > 0 ? Pace::go_on : Pace::pause; });
+  work_off(*backend, runner.jobs(), runner.progress(),
+           [&](double /*weight_steps*/) { return --left > 0 ? Pace::go_on : Pace::pause; });
   runner.conclude_shift(&builder);
   runner.analyse(builder);
   builder.set_attributes({});
@@ -47,13 +49,15 @@ void expect_pauses_change_nothing(const Config& config, Options options, unsigne
   for (bool complete = false; !complete; ++pauses) {
     options.threads = static_cast<int>(1 + random() % 3);
     const auto launches = static_cast<int>(1 + random() % (3 + pauses));
-    complete = Threads(options).execute([&] { return work_a_little(plan, options, folder / "run.h5", launches); });
+    complete =
+        Threads(options).execute([&] { return work_a_little(plan, options, folder / "run.h5", launches); });
   }
   EXPECT_GT(pauses, 3);
   expect_identical(unbroken, load(folder / "run.h5"));
 }
 
-RecordTally tally_of_late_block(const Config& config, const Options& options, Range block, std::uint64_t from) {
+RecordTally tally_of_late_block(const Config& config, const Options& options, Range block,
+                                std::uint64_t from) {
   const Plan plan(config, Task::simulate);
   const std::unique_ptr<Backend> backend = choose_backend(options).backend;
   const Job job = WaveRunner(plan, {{0}}, {}, *backend, no_heartbeat).main_jobs().front();
@@ -82,11 +86,14 @@ void expect_late_paths_match_replay(const Options& options) {
     const RecordTally tally = tally_of_late_block(config, options, kBlock, from);
     std::array<double, kGroups> expected{};
     for (std::uint64_t trajectory = kBlock.first; trajectory < kBlock.end(); ++trajectory) {
-      const replay::Setup setup{.rule = "hebbian", .learning_rate = 2, .dt = kDt, .steps = kSteps, .first_step = from};
+      const replay::Setup setup{
+          .rule = "hebbian", .learning_rate = 2, .dt = kDt, .steps = kSteps, .first_step = from};
       expected[trajectory % kGroups] += replay::single_weight(setup, {5, trajectory, true}).weight;
     }
     for (int group = 0; group < kGroups; ++group)
-      ASSERT_NEAR(tally.sums[thermolearn::single_weight::kWeight * kGroups + group].value(), expected[group], 2e-4) << power;
+      ASSERT_NEAR(tally.sums[thermolearn::single_weight::kWeight * kGroups + group].value(), expected[group],
+                  2e-4)
+          << power;
     EXPECT_EQ(tally.trajectories(), kBlock.count);
   }
 }

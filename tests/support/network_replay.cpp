@@ -155,7 +155,8 @@ std::array<double, 3> random_labels_by_hand(const Replica& replica, bool batch, 
 void expect_networks_match_replay(const Options& options, const std::string& precision, int size) {
   const double dt = 0.5 / size;
   const std::string common = fmt::format(
-      "step_bias = false\nsize = {}\nprecision = '{}'\nseed = {}\ntrajectories = {}\nkeep = {}\nexamples = {}\nlearning_rate = "
+      "step_bias = false\nsize = {}\nprecision = '{}'\nseed = {}\ntrajectories = {}\nkeep = {}\nexamples = "
+      "{}\nlearning_rate = "
       "{}\nstiffness = {}\ntemperature = {}\ntimes = [{}, {}]\n",
       size, precision, kSeed, kReplicas, kReplicas, kExamples, kRate, kStiffness, kTemperature, 2 * dt,
       kSteps * dt);
@@ -163,7 +164,8 @@ void expect_networks_match_replay(const Options& options, const std::string& pre
                            const auto& by_hand) {
     const Result result = run(config, options);
     SCOPED_TRACE(options.simd + '\n' + std::get<std::string>(result.attributes.at("config")));
-    const bool heun = std::ranges::any_of(config.entries(), [](const Config::Entry& entry) { return entry.key == "integrator"; });
+    const bool heun = std::ranges::any_of(
+        config.entries(), [](const Config::Entry& entry) { return entry.key == "integrator"; });
     for (std::uint64_t index = 0; index < kReplicas; ++index) {
       const auto expected = by_hand(Replica{size, index, precision == "single", heun});
       for (std::size_t i = 0; i < names.size(); ++i) {

@@ -94,7 +94,8 @@ Outcome single_weight(const Setup& setup, const Numbers& numbers) {
     const double rate = rate_at((step + 0.5) * dt);
     outcome.work += potential(w, rate) - potential(w, held_rate);
     held_rate = rate;
-    const double kick = std::sqrt(2 * temperature * dt) * label * numbers.normal(kStepNormal, setup.first_step + step);
+    const double kick =
+        std::sqrt(2 * temperature * dt) * label * numbers.normal(kStepNormal, setup.first_step + step);
     const double guess = w + force(w, rate) * dt + kick;
     const double next = setup.heun ? w + (force(w, rate) + force(guess, rate)) / 2 * dt + kick : guess;
     outcome.potential_heat += potential(w, rate) - potential(next, rate);
@@ -124,7 +125,9 @@ ChainMeans hebbian_chain(double rate, double ramp_time, double dt, int steps, bo
   ChainMeans chain;
   for (int step = 0; step < steps; ++step) {
     const double held = rate * std::min(1.0, (step + 0.5) * dt / ramp_time);
-    const auto energy = [&] { return (chain.variance + chain.aligned * chain.aligned) / 2 - held * chain.aligned; };
+    const auto energy = [&] {
+      return (chain.variance + chain.aligned * chain.aligned) / 2 - held * chain.aligned;
+    };
     chain.heat += energy();
     chain.aligned += damping * dt * (held - chain.aligned);
     chain.variance = std::pow(1 - damping * dt, 2) * chain.variance + 2 * dt * damping * damping;

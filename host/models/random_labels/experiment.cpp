@@ -70,11 +70,13 @@ class Storage final : public Experiment {
 
   [[nodiscard]] std::vector<double> parameters(const Timeline& steps) const override {
     const double dt = steps.dt() / problem_.units.time;
-    return as_numbers(Parameters{dt, std::sqrt(2 * dt), problem_.size, std::sqrt(problem_.size), problem_.examples,
-                                 problem_.in_steps(dt, problem_.rate), problem_.gain, problem_.heun ? 1 - dt / 2 : 1});
+    return as_numbers(Parameters{dt, std::sqrt(2 * dt), problem_.size, std::sqrt(problem_.size),
+                                 problem_.examples, problem_.in_steps(dt, problem_.rate), problem_.gain,
+                                 problem_.heun ? 1 - dt / 2 : 1});
   }
 
-  [[nodiscard]] RecordPlan record_plan(const Timeline& steps, std::optional<std::size_t> record) const override {
+  [[nodiscard]] RecordPlan record_plan(const Timeline& steps,
+                                       std::optional<std::size_t> record) const override {
     return record ? plan_for(steps.step(*record), exact_[*record]) : plan_for(0, batch_state(problem_, 0));
   }
 
@@ -113,9 +115,7 @@ class Storage final : public Experiment {
     using enum Reported;
     const Units& units = problem_.units;
     const auto mean = [&](Value value) { return mean_of(now, value); };
-    const auto plain = [&](Value value, double unit) {
-      return mean_with_spread(now, value, unit);
-    };
+    const auto plain = [&](Value value, double unit) { return mean_with_spread(now, value, unit); };
     const Jackknife variance = combine([](double square, double first) { return square - first * first; },
                                        mean(kStabilitySquare), mean(kStability));
     const Jackknife bits = combine(bit_information, mean(kReadoutWrong));
@@ -130,9 +130,9 @@ class Storage final : public Experiment {
     result[entropy_change] = flagged(change.estimate(), binned);
     result[stochastic_entropy_change] = plain(kEntropyChange, 1);
     result[heat] = plain(kHeat, units.energy);
-    result[heat_rate] = ((mean(kHeat) - mean_of(before, kHeat)) *
-                         (units.energy / timeline_.interval_before(record)))
-                            .estimate();
+    result[heat_rate] =
+        ((mean(kHeat) - mean_of(before, kHeat)) * (units.energy / timeline_.interval_before(record)))
+            .estimate();
     if (!problem_.online) result[work] = plain(kWork, units.energy);
     if (timeline_.step(record) > 0)
       result[efficiency] = flagged(ratio(bits * problem_.alpha(), change + mean(kHeat)), binned);

@@ -18,7 +18,7 @@ class RandomLabels final : public System {
   /// That of the single Hebbian weight, for an ensemble of 64,000 weights in place of a million.
   [[nodiscard]] StepRule step_rule() const override {
     return {4e-3 * problem_.units.time / std::max(1.0, problem_.rate * std::sqrt(problem_.alpha()) / 4),
- problem_.online ? StepRule::Kind::modelled : StepRule::Kind::numerical};
+            problem_.online ? StepRule::Kind::modelled : StepRule::Kind::numerical};
   }
 
   [[nodiscard]] int weak_order() const override { return problem_.heun ? 2 : 1; }
@@ -116,8 +116,12 @@ Model declare() {
               {"stochastic_entropy_change", "change of -ln p(weight), per weight", "nat", R"(\Delta s)",
                kEntropyChange},
           },
-      .means = {{"weight_second_moment", kWeightSquare}, {"stability_mean", kStability}, {"p_correct", kReadoutWrong, -1},
-                {"stochastic_entropy_change", kEntropyChange}, {"heat", kHeat}, {"work", kWork}},
+      .means = {{"weight_second_moment", kWeightSquare},
+                {"stability_mean", kStability},
+                {"p_correct", kReadoutWrong, -1},
+                {"stochastic_entropy_change", kEntropyChange},
+                {"heat", kHeat},
+                {"work", kWork}},
       .system = [](const Settings& settings) -> std::unique_ptr<System> {
         return std::make_unique<RandomLabels>(settings);
       },

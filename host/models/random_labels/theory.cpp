@@ -74,7 +74,7 @@ Problem::Problem(const Settings& settings)
     : RampedTrap{},
       units(settings),
       online(settings.word("mode") == "online"),
- heun(takes_heun_steps(settings)),
+      heun(takes_heun_steps(settings)),
       size(static_cast<double>(settings.count("size"))),
       examples(static_cast<double>(examples_of(settings))),
       gain(Units::natural(settings, "readout_gain", units.energy / units.length)) {

@@ -133,12 +133,14 @@ std::vector<double> SingleWeightExperiment::parameters(const Timeline& steps) co
   return as_numbers(kernel_parameters(problem_, steps.dt() / problem_.units.time));
 }
 
-RecordPlan SingleWeightExperiment::record_plan(const Timeline& steps, std::optional<std::size_t> record) const {
+RecordPlan SingleWeightExperiment::record_plan(const Timeline& steps,
+                                               std::optional<std::size_t> record) const {
   const std::uint64_t step = record ? steps.step(*record) : 0;
   const bool chain_is_gaussian = step == 0 || (problem_.rule == RuleName::hebbian && !problem_.heun);
   const Moments chain = problem_.chain(steps.dt() / problem_.units.time, static_cast<double>(step));
   return {step,
-          chain_is_gaussian ? gaussian_log_density(chain.mean, chain.variance) : exact_[record.value_or(0)].log_density,
+          chain_is_gaussian ? gaussian_log_density(chain.mean, chain.variance)
+                            : exact_[record.value_or(0)].log_density,
           {stability_binning(problem_, steps, step, trajectories_), exponent_binning(kIftExponent)}};
 }
 

@@ -46,7 +46,8 @@ class SingleWeightExperiment final : public Experiment {
   [[nodiscard]] std::vector<double> theory(std::size_t record) const override;
   [[nodiscard]] double theory_density(int value, std::size_t record, int label, double x) const override;
   [[nodiscard]] std::vector<double> parameters(const Timeline& steps) const override;
-  [[nodiscard]] RecordPlan record_plan(const Timeline& steps, std::optional<std::size_t> record) const override;
+  [[nodiscard]] RecordPlan record_plan(const Timeline& steps,
+                                       std::optional<std::size_t> record) const override;
   [[nodiscard]] std::vector<std::vector<Estimate>> estimates(const PointPlan& plan,
                                                              const PointTally& tally) const override;
 

@@ -25,7 +25,9 @@ class SingleWeight final : public System {
   }
 
   /// The Perceptron's force jumps, which leaves Heun at first order.
-  [[nodiscard]] int weak_order() const override { return problem_.heun && problem_.rule != RuleName::perceptron ? 2 : 1; }
+  [[nodiscard]] int weak_order() const override {
+    return problem_.heun && problem_.rule != RuleName::perceptron ? 2 : 1;
+  }
 
   void check_numerics(const Timeline& timeline, Precision precision) const override {
     require_stable(settings_, timeline, problem_.units, problem_.curvature(), step_rule().dt);
@@ -35,7 +37,8 @@ class SingleWeight final : public System {
   }
 
   [[nodiscard]] KernelChoice kernels() const override {
-    return {kernels_of<SmallSystems>, static_cast<int>(problem_.rule) + (problem_.predicts() ? 3 : 0) + (problem_.heun ? 6 : 0)};
+    return {kernels_of<SmallSystems>,
+            static_cast<int>(problem_.rule) + (problem_.predicts() ? 3 : 0) + (problem_.heun ? 6 : 0)};
   }
 
   [[nodiscard]] bool reports(std::size_t observable) const override {
@@ -135,16 +138,21 @@ Model declare() {
       .parameters = parameters(),
       .observables = observables(),
       .samples = samples(),
-      .means = {{"mean_aligned", kAligned}, {"heat", kHeat}, {"work", kWork}, {"stochastic_entropy_change", kEntropyChange},
-                {"stochastic_entropy_production", kEntropyProduction}, {"p_correct", kReadoutWrong, -1},
-                {"generalization_error", kSignWrong, 1, true}, {"prediction_heat", kPredictionHeat}},
+      .means = {{"mean_aligned", kAligned},
+                {"heat", kHeat},
+                {"work", kWork},
+                {"stochastic_entropy_change", kEntropyChange},
+                {"stochastic_entropy_production", kEntropyProduction},
+                {"p_correct", kReadoutWrong, -1},
+                {"generalization_error", kSignWrong, 1, true},
+                {"prediction_heat", kPredictionHeat}},
       .system = [](const Settings& settings) -> std::unique_ptr<System> {
         return std::make_unique<SingleWeight>(settings);
       },
       // Fifteen points fuse as 8 + 4 + 2 + 1 on a GPU.
       .checks = {common + "learning_rate = { from = 0.6, to = 2, points = 15 }",
                  "learning_rate = 1.5\nflip_rate = 2\n" + common,
- "integrator = 'heun'\n" + common + "flip_rate = [0, 2]\nlearning_rate = [1, 1.5, 2]"},
+                 "integrator = 'heun'\n" + common + "flip_rate = [0, 2]\nlearning_rate = [1, 1.5, 2]"},
   };
 }
 

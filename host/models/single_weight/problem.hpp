@@ -7,7 +7,8 @@
 namespace thermolearn::single_weight {
 
 struct Problem : RampedTrap {
-  explicit Problem(const Settings& settings) : RampedTrap{}, units(settings), rule(rule_of(settings)), heun(takes_heun_steps(settings)) {
+  explicit Problem(const Settings& settings)
+      : RampedTrap{}, units(settings), rule(rule_of(settings)), heun(takes_heun_steps(settings)) {
     rate = units.natural_rate(settings, rule);
     ramp_time = Units::natural(settings, "ramp_time", units.time);
     gain = Units::natural(settings, "readout_gain", units.energy / units.length);

@@ -88,17 +88,19 @@ class Schooling final : public Experiment {
 
   [[nodiscard]] std::vector<double> parameters(const Timeline& steps) const override {
     const double dt = steps.dt() / problem_.units.time;
-    return as_numbers(Parameters{
-        static_cast<double>(problem_.rule), problem_.rate, dt, std::sqrt(2 * dt), problem_.size,
-        std::sqrt(problem_.size), problem_.examples, problem_.field_noise, problem_.label_noise,
-        -std::expm1(-problem_.drift_rate * dt), std::sqrt(-std::expm1(-2 * problem_.drift_rate * dt)), problem_.heun ? 1.0 : 0.0});
+    return as_numbers(
+        Parameters{static_cast<double>(problem_.rule), problem_.rate, dt, std::sqrt(2 * dt), problem_.size,
+                   std::sqrt(problem_.size), problem_.examples, problem_.field_noise, problem_.label_noise,
+                   -std::expm1(-problem_.drift_rate * dt),
+                   std::sqrt(-std::expm1(-2 * problem_.drift_rate * dt)), problem_.heun ? 1.0 : 0.0});
   }
 
-  [[nodiscard]] RecordPlan record_plan(const Timeline& steps, std::optional<std::size_t> record) const override {
+  [[nodiscard]] RecordPlan record_plan(const Timeline& steps,
+                                       std::optional<std::size_t> record) const override {
     const double log_q = record && !std::isnan(exact_[*record].log_q) ? exact_[*record].log_q : 0;
     return {record ? steps.step(*record) : 0,
-            as_numbers(Record{steady_ ? steady_->r() : 0, steady_ ? steady_precision() : 0, std::exp(-log_q), log_q,
-                              problem_.size > 1 ? 1.0 : 0.0}),
+            as_numbers(Record{steady_ ? steady_->r() : 0, steady_ ? steady_precision() : 0, std::exp(-log_q),
+                              log_q, problem_.size > 1 ? 1.0 : 0.0}),
             {}};
   }
 
@@ -122,13 +124,9 @@ class Schooling final : public Experiment {
     using enum Reported;
     const Units& units = problem_.units;
     const auto mean = [&](Value value) { return mean_of(now, value); };
-    const auto plain = [&](Value value, double unit = 1) {
-      return mean_with_spread(now, value, unit);
-    };
+    const auto plain = [&](Value value, double unit = 1) { return mean_with_spread(now, value, unit); };
     const auto per_time = [&](Value value, double unit) {
-      return ((mean(value) - mean_of(before, value)) *
-              (unit / timeline_.interval_before(record)))
-          .estimate();
+      return ((mean(value) - mean_of(before, value)) * (unit / timeline_.interval_before(record))).estimate();
     };
     const Jackknife change = combine([](double q, double first_q) { return std::log(q / first_q) / 2; },
                                      mean(kQ), mean_of(first, kQ));
@@ -179,7 +177,8 @@ class Schooling final : public Experiment {
 
 }  // namespace
 
-std::unique_ptr<Experiment> make_experiment(const Problem& problem, const Timeline& timeline, const Heartbeat& heartbeat) {
+std::unique_ptr<Experiment> make_experiment(const Problem& problem, const Timeline& timeline,
+                                            const Heartbeat& heartbeat) {
   return std::make_unique<Schooling>(problem, timeline, heartbeat);
 }
 

@@ -25,7 +25,9 @@ class TeacherStudent final : public System {
   }
 
   /// The Perceptron's force jumps, which leaves Heun at first order.
-  [[nodiscard]] int weak_order() const override { return problem_.heun && problem_.rule != RuleName::perceptron ? 2 : 1; }
+  [[nodiscard]] int weak_order() const override {
+    return problem_.heun && problem_.rule != RuleName::perceptron ? 2 : 1;
+  }
 
   [[nodiscard]] Precision precision(Precision requested) const override {
     return problem_.reduced ? Precision::float64 : requested;
@@ -35,7 +37,9 @@ class TeacherStudent final : public System {
     if (problem_.reduced) return {1, 50};
     const bool revisits = !problem_.online && problem_.rule != RuleName::hebbian;
     return {static_cast<std::int64_t>(problem_.size),
-            problem_.size * (1 + (revisits ? problem_.examples * (problem_.gaussian ? 1 : 0.2) * (problem_.heun ? 2 : 1) : 0))};
+            problem_.size *
+                (1 + (revisits ? problem_.examples * (problem_.gaussian ? 1 : 0.2) * (problem_.heun ? 2 : 1)
+                               : 0))};
   }
 
   [[nodiscard]] std::string note() const override {
@@ -216,7 +220,12 @@ Model declare() {
       .parameters = parameters(),
       .observables = observables(),
       .samples = samples(),
-      .means = {{"Q", kQ}, {"R", kR}, {"generalization_error", kError}, {"stochastic_entropy_change", kEntropyChange}, {"heat", kHeat}, {"work", kWork}},
+      .means = {{"Q", kQ},
+                {"R", kR},
+                {"generalization_error", kError},
+                {"stochastic_entropy_change", kEntropyChange},
+                {"heat", kHeat},
+                {"work", kWork}},
       .system = [](const Settings& settings) -> std::unique_ptr<System> {
         return std::make_unique<TeacherStudent>(settings);
       },

@@ -94,7 +94,8 @@ struct Physics {
       const Lane damping(parameters.damping);
       const auto move = [=](auto& weight, auto& sums, Lane z) THERMOLEARN_BODY {
         sums[0] = fma(weight[kWeight], weight[kExampleSum], sums[0]);
-        weight[kWeight] = fma(damping, fma(-decay, weight[kWeight], fma(drive, weight[kExampleSum], z)), weight[kWeight]);
+        weight[kWeight] =
+            fma(damping, fma(-decay, weight[kWeight], fma(drive, weight[kExampleSum], z)), weight[kWeight]);
       };
       const double change = rate - parameters.rate.at(static_cast<double>(step) - 0.5);
       const Lane overlap = team.template sum<1, kWrites<kWeight>>(move, joinable_noise(step, end))[0];

@@ -211,6 +211,10 @@ struct Physics {
 
 /// The three rules, then the same with the prediction process, then all of that with Heun's steps.
 struct SmallSystems
-    : Variants<Physics<Hebbian, false, false>, Physics<Perceptron, false, false>, Physics<AdaTron, false, false>, Physics<Hebbian, true, false>, Physics<Perceptron, true, false>, Physics<AdaTron, true, false>, Physics<Hebbian, false, true>, Physics<Perceptron, false, true>, Physics<AdaTron, false, true>, Physics<Hebbian, true, true>, Physics<Perceptron, true, true>, Physics<AdaTron, true, true>> {};
+    : Variants<Physics<Hebbian, false, false>, Physics<Perceptron, false, false>,
+               Physics<AdaTron, false, false>, Physics<Hebbian, true, false>,
+               Physics<Perceptron, true, false>, Physics<AdaTron, true, false>, Physics<Hebbian, false, true>,
+               Physics<Perceptron, false, true>, Physics<AdaTron, false, true>, Physics<Hebbian, true, true>,
+               Physics<Perceptron, true, true>, Physics<AdaTron, true, true>> {};
 
 }  // namespace thermolearn::single_weight

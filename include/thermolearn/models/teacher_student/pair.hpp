@@ -20,7 +20,7 @@ struct NetworkConstants {
         teacher_scale(static_cast<Real>(1 / parameters.root_size)),
         teacher_decay(static_cast<Real>(parameters.teacher_decay)),
         teacher_kick(static_cast<Real>(parameters.teacher_kick)),
- heun(parameters.heun != 0) {}
+        heun(parameters.heun != 0) {}
 
   Lesson<Real> lesson;
   std::uint64_t examples;
