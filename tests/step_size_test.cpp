@@ -78,18 +78,16 @@ TEST(StepChoice, HalvesUntilTheBiasIsBelowTheErrorAndAtMostFourTimes) {
   EXPECT_EQ(chosen_step(5.5e7, "integrator = 'heun'"), 1e-3);
 }
 
-// Without learning, heat is low by dt/4 and scatters little. With it, the data set scatters the heat far
-// more.
+// With k dt = 0.004 a weight's heat is low by 0.001, which is a third of an error for 1e5 weights and 2.4 for 6e6.
 TEST(StepChoice, IsMadeForEachPointAndStored) {
-  const Config config =
-      random_labels("size = 1000\nexamples = 2\nduration = 4\nrecords = 3\ntrajectories = 3000");
-  const Result sweep = run(Config(config).parse_sweep("learning_rate=40,0"), on_cpu());
-  const Result unchosen = theory(Config(config).parse_sweep("learning_rate=40,0"));
+  const Config config = random_labels("size = 1000\nexamples = 1\nlearning_rate = 0\nstiffness = 0.8\nduration = 5\nrecords = 3");
+  const Result sweep = run(Config(config).parse_sweep("trajectories=100,6000"), on_cpu());
+  const Result unchosen = theory(Config(config).parse_sweep("trajectories=100,6000"));
   EXPECT_EQ(sweep.numbers("step_size").front(), unchosen.numbers("step_size").front());
   EXPECT_LT(last(sweep, "step_size"), last(unchosen, "step_size"));
   EXPECT_EQ(sweep.numbers("time_reached"), unchosen.numbers("time_reached"));
   const Result fixed =
-      run(Config(config).set("learning_rate", 0.0).set("dt", last(sweep, "step_size")), on_cpu());
+      run(Config(config).set("trajectories", 6000.0).set("dt", last(sweep, "step_size")), on_cpu());
   EXPECT_EQ(last(sweep, "heat"), last(fixed, "heat"));
   EXPECT_EQ(last(sweep, "heat_step_bias"), last(fixed, "heat_step_bias"));
 }

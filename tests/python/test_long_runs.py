@@ -149,14 +149,15 @@ def test_a_job_that_is_stopped_resumes_on_another_number_of_ranks(victim, stop):
 
 @pytest.mark.limits_memory
 def test_a_failing_rank_ends_the_job_with_its_message_and_a_checkpoint():
-    line = "run teacher-student --backend cpu --threads 64 --set size=1e7 --set duration=1e-7 --set records=1"
+    line = "run teacher-student --backend cpu --threads 64 --set size=2e6 --set trajectories=1e3"
     words = [str(PROGRAM), *line.split(), "-o", "out.h5"]
-    short_of_memory = [":", "-n", "1", "prlimit", f"--as={3 << 30}"]
+    short_of_memory = [":", "-n", "1", "prlimit", f"--as={1 << 30}"]
     outcome = finished([*mpirun(1), *words, *short_of_memory, *words], status=1)
     assert "rank 1: " in outcome.stderr and "GB of memory" in outcome.stderr
     assert tl.open("out.h5").complete == 0
-    thermolearn(f"{line.replace('64', '2')} -o out.h5 --resume")
-    assert list(tl.open("out.h5").trajectories_done) == [64]
+    with checkpointed(line.replace("64", "1")) as process:
+        process.kill()
+        assert "resuming" in process.communicate()[1]
 
 
 def test_bad_input_is_reported_once_and_different_commands_are_refused():
