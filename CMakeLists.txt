@@ -57,13 +57,15 @@ endforeach()
 configure_file(host/models/all_models.cpp.in all_models.cpp @ONLY)
 
 file(GLOB host_sources CONFIGURE_DEPENDS
-  host/analysis/*.cpp host/config/*.cpp host/io/*.cpp host/models/*.cpp host/models/*/*.cpp host/run/*.cpp host/theory/*.cpp)
+  host/analysis/*.cpp host/config/*.cpp host/formula/*.cpp host/io/*.cpp host/models/*.cpp host/models/*/*.cpp host/run/*.cpp host/theory/*.cpp)
+list(FILTER host_sources EXCLUDE REGEX "formula/(evaluator|expr|tape)")  # the back ends need these
 add_library(thermolearn_host OBJECT ${host_sources} ${PROJECT_BINARY_DIR}/all_models.cpp)
 target_link_libraries(thermolearn_host PUBLIC thermolearn_job cereal::cereal tomlplusplus::tomlplusplus PkgConfig::ZSTD
   hdf5::hdf5_hl hdf5::hdf5)
 target_compile_definitions(thermolearn_host PRIVATE THERMOLEARN_VERSION="${PROJECT_VERSION}")
 
-add_library(thermolearn_job STATIC host/backend/ensemble.cpp host/backend/job.cpp host/backend/tally.cpp)
+add_library(thermolearn_job STATIC host/backend/ensemble.cpp host/backend/job.cpp host/backend/tally.cpp
+  host/formula/evaluator.cpp host/formula/tape.cpp host/formula/expr.cpp)
 target_link_libraries(thermolearn_job PUBLIC thermolearn_settings)
 
 add_cpu_backend(thermolearn_cpu)

@@ -40,10 +40,11 @@ endfunction()
 
 function(add_cpu_backend name)
   set(cpu ${PROJECT_SOURCE_DIR}/host/cpu)
-  add_library(${name} STATIC ${cpu}/cpu_backend.cpp)
+  add_library(${name} STATIC ${cpu}/cpu_backend.cpp ${cpu}/typed_kernels.cpp)
   target_link_libraries(${name} PRIVATE thermolearn_job)
   foreach(simd IN LISTS THERMOLEARN_SIMD_TARGETS)
-    add_simd_objects(${name}_${simd} ${simd} ${cpu}/column.cpp ${cpu}/noise.cpp ${cpu}/tally.cpp)
+    add_simd_objects(${name}_${simd} ${simd} ${cpu}/column.cpp ${cpu}/noise.cpp ${cpu}/tally.cpp
+      ${cpu}/typed_operations.cpp)
     list(APPEND parts ${name}_${simd})
     foreach(model IN LISTS THERMOLEARN_MODELS)
       kernel_sources(kernels ${model} ${cpu} cpp)

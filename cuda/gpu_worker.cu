@@ -158,7 +158,7 @@ void GpuWorker::begin_block(Range block, std::span<const std::byte> state) {
   chunk_sums_.reserve(points * chunks_of(stride) * job().sums_per_record());
   block_ = {job().noise,           block.first,  stride,
             parameters_.at(0),     state_.at(0), layout.totals(state_.at(0)),
-            job().workload.weights};
+            job().workload.weights, nullptr, kernels_.program};
   if (state.empty()) {
     kernels_.start(block_, static_cast<int>(points));
   } else {

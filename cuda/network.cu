@@ -108,7 +108,7 @@ class NetworkKernels {
   }
 
   /// A block holds the threads' own numbers, then their weights, then the blocks' sums.
-  static Footprint footprint(std::int64_t size) {
+  static Footprint footprint(const Sizes& /*sizes*/, std::int64_t size) {
     const TeamShape shape = shape_for(size);
     const std::size_t per_thread = sizeof(Real) * Physics::kSizes.fields() + shape.octets * kOctetBytes;
     const std::size_t block_sums = sizeof(Real) * 2 * kMostSums * (shape.threads / kThreadsPerBlock);

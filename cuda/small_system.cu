@@ -269,7 +269,7 @@ class Kernels {
     return {blocks_of(block.stride / kThreadsPerBlock, rows)};
   }
 
-  static Footprint footprint(std::int64_t /*size*/) {
+  static Footprint footprint(const Sizes& /*sizes*/, std::int64_t /*size*/) {
     return {kThreadsPerBlock, SmallSystemOperations<Physics, Real>::kFieldBytes, Physics::kSizes.sums};
   }
 

@@ -20,7 +20,7 @@ gtest_discover_tests(unit_tests TEST_FILTER "Long*" PROPERTIES LABELS long TIMEO
 if(avx512 IN_LIST THERMOLEARN_SIMD_TARGETS)
   set(cpu ${PROJECT_SOURCE_DIR}/host/cpu)
   add_simd_objects(unoptimised avx512 ${cpu}/column.cpp ${cpu}/network.cpp ${cpu}/noise.cpp ${cpu}/small_system.cpp
-    ${cpu}/tally.cpp)
+    ${cpu}/tally.cpp ${cpu}/typed_operations.cpp)
   select_model(unoptimised teacher_student)
   target_compile_options(unoptimised PRIVATE -O0)
   add_test(NAME Simd.SharesNoCodeBetweenInstructionSets

@@ -1,6 +1,8 @@
 // How the host finds a model's compiled kernels without naming the model in any back end.
 #pragma once
 
+#include <memory>
+
 #include "thermolearn/physics/kernel_table.hpp"
 
 namespace thermolearn {
@@ -37,11 +39,22 @@ KernelTable kernels_of(Target target, int variant, Precision precision) {
   return compiled_kernels<Family, Target::baseline>(variant, precision);
 }
 
+KernelTable typed_cpu_kernels(const Program& program, Target simd, Precision precision);
+KernelTable typed_gpu_kernels(const Program& program, Precision precision);
+
+/// A family and one of its variants, or a program.
 struct KernelChoice {
   KernelTable (*family)(Target, int, Precision) = nullptr;
   int variant = 0;
+  std::shared_ptr<const Program> program{};
+
+  bool operator==(const KernelChoice&) const = default;
 
   [[nodiscard]] KernelTable on(Target target, Precision precision) const {
+#ifdef THERMOLEARN_WITH_CUDA
+    if (program && target == Target::cuda) return typed_gpu_kernels(*program, precision);
+#endif
+    if (program) return typed_cpu_kernels(*program, target, precision);
     return family(target, variant, precision);
   }
 };

@@ -21,6 +21,18 @@ double to_number(const toml::node& node) {
   return node.is_integer() ? static_cast<double>(node.as_integer()->get()) : node.as_floating_point()->get();
 }
 
+/// A list of [time, value] stands for the formula that joins them.
+std::string table_formula(const toml::array& points, const Config::Entry& entry) {
+  std::string formula = "table(t";
+  for (const toml::node& node : points) {
+    const toml::array& point = *node.as_array();
+    if (point.size() != 2 || !point[0].is_number() || !point[1].is_number())
+      refuse(entry.origin, fmt::format("each point of '{}' must be a pair of numbers: [time, value].", entry.key));
+    formula += fmt::format(", {}, {}", to_number(point[0]), to_number(point[1]));
+  }
+  return formula + ")";
+}
+
 Value to_value(const toml::node& node, const Config::Entry& entry) {
   if (const auto* flag = node.as_boolean()) return flag->get();
   if (const auto* count = node.as_integer()) return count->get();
@@ -33,6 +45,12 @@ Value to_value(const toml::node& node, const Config::Entry& entry) {
                     entry.key));
   }
   const auto* array = node.as_array();
+  if (array != nullptr && array->is_homogeneous(toml::node_type::string)) {
+    std::vector<std::string> words;
+    for (const toml::node& item : *array) words.push_back(item.as_string()->get());
+    return words;
+  }
+  if (array != nullptr && array->is_homogeneous(toml::node_type::array)) return table_formula(*array, entry);
   if (array == nullptr ||
       !std::all_of(array->begin(), array->end(), [](const auto& item) { return item.is_number(); })) {
     refuse(entry.origin,
@@ -98,24 +116,41 @@ auto in_written_order(const toml::table& table) {
   return entries;
 }
 
+/// Calls visit(dotted key, node) for what a table holds, and for anything else with itself. A
+/// range counts as one thing.
+template <class Visit>
+void flatten(const std::string& key, const toml::node& node, const Visit& visit) {
+  const toml::table* table = node.as_table();
+  if (table == nullptr || table->contains("from") || table->contains("points"))
+    return visit(key, node);
+  for (const auto& [inner, item] : in_written_order(*table)) flatten(key.empty() ? inner : key + '.' + inner, *item, visit);
+}
+
 /// toml++ limits nested brackets, but follows a dotted key to any depth and would overflow the stack.
 void refuse_deep_keys(std::string_view text, const std::string& origin) {
   constexpr int kMaxDots = 200;
   int dots = 0;
   int line = 1;
-  bool quoted = false;
+  char quote = 0;
+  bool escaped = false;
   for (const char letter : text) {
-    quoted = letter != '\n' && (quoted || letter == '"' || letter == '\'');
-    if (letter == '\n' || (letter == ',' && !quoted)) dots = 0;
+    if (letter == '\n' || (letter == quote && !escaped)) {
+      quote = 0;
+    } else if (quote == 0 && (letter == '"' || letter == '\'')) {
+      quote = letter;
+    }
+    escaped = !escaped && quote == '"' && letter == '\\';
+    if (letter == '\n' || (letter == ',' && quote == 0)) dots = 0;
     line += letter == '\n' ? 1 : 0;
-    if (letter == '.' && ++dots > kMaxDots)
+    if (letter == '.' && quote == 0 && ++dots > kMaxDots)
       refuse(fmt::format("{}:{}", origin, line), fmt::format("a key may nest at most {} deep.", kMaxDots));
   }
 }
 
 Value parse_value(std::string text, const Config::Entry& entry) {
   boost::algorithm::trim(text);
-  refuse_deep_keys(text, entry.key);
+  if (text.starts_with('[')) refuse_deep_keys(text, entry.key);
+  if (text.find('\n') != std::string::npos) return text;
   try {
     const toml::table table = toml::parse("value = " + text);
     if (table.size() == 1) return to_value(table.at("value"), entry);
@@ -228,14 +263,19 @@ Config Config::from_toml(std::string_view text, const std::string& source_name) 
       config.model_ = node->as_string()->get();
       config.model_origin_ = entry.origin;
     } else if (same_name(key, "sweep") && node->is_table()) {
-      for (const auto& [swept_key, values] : in_written_order(*node->as_table())) {
-        read_sweep(sweeps.emplace_back(entry_for(swept_key, *values)), *values);
-        if (sweeps.size() > kMaxSweptKeys)
-          refuse(sweeps.back().origin, fmt::format("at most {} keys can be swept.", kMaxSweptKeys));
+      for (const auto& [outer_key, outer] : in_written_order(*node->as_table())) {
+        flatten(outer_key, *outer, [&](const std::string& swept_key, const toml::node& values) {
+          read_sweep(sweeps.emplace_back(entry_for(swept_key, values)), values);
+          if (sweeps.size() > kMaxSweptKeys)
+            refuse(sweeps.back().origin, fmt::format("at most {} keys can be swept.", kMaxSweptKeys));
+        });
       }
     } else {
-      entry.values = {to_value(*node, entry)};
-      config.add(std::move(entry));
+      flatten(key, *node, [&](const std::string& dotted_key, const toml::node& value) {
+        Entry setting = entry_for(dotted_key, value);
+        setting.values = {to_value(value, setting)};
+        config.add(std::move(setting));
+      });
     }
   }
   if (config.model_.empty())
@@ -277,8 +317,17 @@ Config& Config::sweep(std::string key, std::vector<Value> values) {
 
 Config& Config::parse_set(std::string_view assignment) {
   auto [entry, text] = split_assignment("--set", assignment, "temperature=0.5");
-  entry.values = {parse_value(text, entry)};
-  return add(std::move(entry));
+  if (!boost::algorithm::trim_copy(text).starts_with('{')) {
+    entry.values = {parse_value(text, entry)};
+    return add(std::move(entry));
+  }
+  flatten(entry.key, parse_document("table = " + text, entry.origin).at("table"), [&, outer = entry](const std::string& key, const toml::node& value) {
+    Entry setting = outer;
+    setting.key = key;
+    setting.values = {to_value(value, setting)};
+    add(std::move(setting));
+  });
+  return *this;
 }
 
 Config& Config::parse_sweep(std::string_view assignment) {

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <boost/algorithm/string/split.hpp>
 #include <cmath>
 #include <optional>
 
@@ -24,6 +25,7 @@ bool within(const Bounds& bounds, double number) {
 }
 
 std::string in_words(const Bounds& bounds) {
+  if (bounds.lowest == kFinite.lowest) return "of either sign";
   if (bounds.highest < Bounds{}.highest) return fmt::format("from {} to {}", bounds.lowest, bounds.highest);
   return fmt::format("{} {}", bounds.above_lowest ? "above" : "of at least", bounds.lowest);
 }
@@ -36,6 +38,8 @@ std::string what_is_wanted(const Parameter& parameter) {
     case Kind::count: return "a whole number " + range;
     case Kind::choice: return fmt::format("one of {}", fmt::join(parameter.choices, ", "));
     case Kind::flag: return "true or false";
+    case Kind::formula: return "a formula in quotes, or a finite number";
+    case Kind::names: return "a list of names";
     case Kind::numbers: return fmt::format("a rising list of up to {} finite numbers {}", kMaxRecords, range);
   }
   return {};
@@ -60,6 +64,17 @@ std::optional<Value> as_list(const Parameter& parameter, const Value& value) {
   return value;
 }
 
+/// One word, or several with commas between, as a shell leaves of ["x", "y"].
+std::optional<Value> as_names(const Value& value) {
+  if (std::holds_alternative<std::vector<std::string>>(value)) return value;
+  const auto* text = std::get_if<std::string>(&value);
+  if (text == nullptr) return std::nullopt;
+  std::vector<std::string> names;
+  boost::algorithm::split(names, *text, [](char letter) { return std::string_view("[], ").find(letter) != std::string_view::npos; });
+  std::erase(names, "");
+  return names;
+}
+
 std::optional<Value> converted(const Parameter& parameter, const Value& value, const Config::Entry& entry) {
   const auto* word = std::get_if<std::string>(&value);
   switch (parameter.kind) {
@@ -75,7 +90,13 @@ std::optional<Value> converted(const Parameter& parameter, const Value& value, c
       for (const std::string& choice : parameter.choices) {
         if (word != nullptr && same_name(*word, choice)) return choice;
       }
-      return std::nullopt;
+      if (!parameter.or_formula) return std::nullopt;
+      return word != nullptr ? std::optional(value) : as_number(value) ? std::optional<Value>(to_toml(value)) : std::nullopt;
+    case Kind::formula: {
+      const auto number = as_number(value);
+      return word != nullptr ? std::optional(value) : number && std::isfinite(*number) ? std::optional<Value>(*number) : std::nullopt;
+    }
+    case Kind::names: return as_names(value);
     case Kind::flag:
       if (word != nullptr && (same_name(*word, "true") || same_name(*word, "false")))
         return same_name(*word, "true");
@@ -86,7 +107,7 @@ std::optional<Value> converted(const Parameter& parameter, const Value& value, c
 }
 
 std::string remedy(const Parameter& parameter, const Value& value, const Config::Entry& entry) {
-  if (parameter.kind != Kind::numbers && !entry.swept && std::holds_alternative<std::vector<double>>(value)) {
+  if (parameter.kind != Kind::numbers && !entry.swept && (std::holds_alternative<std::vector<double>>(value) || std::holds_alternative<std::vector<std::string>>(value))) {
     return "To try several values, sweep it.";
   }
   const bool text_for_number =
@@ -194,6 +215,7 @@ std::string commented_defaults(const std::vector<Parameter>& parameters) {
     std::string comment = parameter.help;
     if (alternative) comment += ", instead of " + parameter.instead_of;
     if (!parameter.choices.empty()) comment += fmt::format(": {}", fmt::join(parameter.choices, ", "));
+    if (parameter.or_formula) comment += ", or a formula";
     const std::string line =
         fmt::format("{}{} = {}", alternative ? "# " : "", parameter.name, to_toml(parameter.default_value));
     text += fmt::format("{:<26} # {}\n", line, comment);

@@ -9,7 +9,7 @@
 
 namespace thermolearn {
 
-enum class Kind { number, count, choice, flag, numbers };
+enum class Kind { number, count, choice, flag, numbers, formula, names };
 
 /// Where a sweep of a key can be extrapolated to.
 enum class Limit { none, infinity, zero_step };
@@ -22,6 +22,7 @@ struct Bounds {
 
 inline constexpr Bounds kPositive{.above_lowest = true};
 inline constexpr Bounds kNotNegative{};
+inline constexpr Bounds kFinite{.lowest = -std::numeric_limits<double>::max()};
 
 struct Parameter {
   std::string name;
@@ -39,7 +40,12 @@ struct Parameter {
   bool shapes_paths = true;
   Limit limit = Limit::none;
 
-  /// The value in the type of its kind (double, int64, string, bool, list), or an InputError.
+  /// Anything but one of the choices is taken for a formula.
+  bool or_formula = false;
+  /// The user declared it, for formulas to use.
+  bool constant = false;
+
+  /// The value in the type of its kind (double, int64, string, bool, list; a formula is a string or a double), or an InputError.
   [[nodiscard]] Value checked(const Value& value, const Config::Entry& entry) const;
 };
 

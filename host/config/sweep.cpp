@@ -9,6 +9,7 @@
 
 #include "config/limits.hpp"
 #include "config/text.hpp"
+#include "thermolearn/errors.hpp"
 
 namespace thermolearn {
 namespace {
@@ -49,8 +50,10 @@ Sweep::Sweep(const Config& config, const std::vector<Parameter>& parameters) {
 void Sweep::read(const Config::Entry& entry) {
   if (same_name(entry.key, "model"))
     refuse(entry.origin, "the model cannot be set or swept here. Name it once, first.");
+  const std::optional<std::string> constant = name_under(kConstants, entry.key);
+  if (constant && !entry.swept) return;  // it is that key's default
   const auto found =
-      std::ranges::find_if(keys_, [&](const Key& key) { return same_name(key.parameter.name, entry.key); });
+      std::ranges::find_if(keys_, [&](const Key& key) { return same_name(key.parameter.name, constant.value_or(entry.key)); });
   if (found == keys_.end()) {
     std::vector<std::string> names;
     for (const Key& key : keys_) names.push_back(key.parameter.name);
@@ -58,7 +61,7 @@ void Sweep::read(const Config::Entry& entry) {
   }
   Key& key = *found;
   key = {key.parameter, {}, entry.origin, entry.range, true, entry.from_file};
-  if (entry.swept && key.parameter.kind == Kind::numbers)
+  if (entry.swept && (key.parameter.kind == Kind::numbers || key.parameter.kind == Kind::names))
     refuse(entry.origin, fmt::format("'{}' is a list, so it cannot be swept. Set it instead.", entry.key));
   if (entry.values.empty())
     refuse(entry.origin, fmt::format("the sweep of '{}' is empty. Give it at least one value.", entry.key));
@@ -108,18 +111,19 @@ std::vector<const Sweep::Key*> Sweep::axes() const {
 std::string Sweep::to_toml() const {
   std::string text;
   for (const Key& key : keys_) {
-    if (key.stride == 0 && !key.values.empty())
-      text += fmt::format("{} = {}\n", key.parameter.name, thermolearn::to_toml(key.values.front()));
+    const std::string name = key.parameter.constant ? fmt::format("{}.{}", kConstants, key.parameter.name) : key.parameter.name;
+    if ((key.stride == 0 || key.parameter.constant) && !key.values.empty())
+      text += fmt::format("{} = {}\n", toml_key(name), thermolearn::to_toml(key.values.front()));
   }
   if (!axes_.empty()) text += "\n[sweep]\n";
   for (const Key* key : axes()) {
     if (!key->range.empty()) {
-      text += fmt::format("{} = {}\n", key->parameter.name, key->range);
+      text += fmt::format("{} = {}\n", toml_key(key->parameter.name), key->range);
       continue;
     }
     std::vector<std::string> items;
     for (const Value& value : key->values) items.push_back(thermolearn::to_toml(value));
-    text += fmt::format("{} = [{}]\n", key->parameter.name, fmt::join(items, ", "));
+    text += fmt::format("{} = [{}]\n", toml_key(key->parameter.name), fmt::join(items, ", "));
   }
   return text;
 }
@@ -132,6 +136,20 @@ const Value& Settings::value(std::string_view key) const {
 int Settings::choice(std::string_view key) const {
   const auto& choices = sweep_->key(key).parameter.choices;
   return static_cast<int>(std::ranges::find(choices, word(key)) - choices.begin());
+}
+
+Expr Settings::formula(std::string_view key, Names names) const {
+  if (const auto* number = std::get_if<double>(&value(key))) return Expr::parameter(key, *number);
+  for (const Sweep::Key& other : sweep_->keys()) {
+    const std::string& name = other.parameter.name;
+    if (other.parameter.constant && !names.emplace(name, Expr::parameter(name, number(name))).second)
+      refuse(key, fmt::format("the constant '{}' hides a variable of {}", name, key), "Rename the constant.");
+  }
+  try {
+    return parse_formula(word(key), names);
+  } catch (const InputError& error) {
+    thermolearn::refuse(sweep_->key(key).origin, fmt::format("in {}{}, {}", key, where(), error.what()));
+  }
 }
 
 std::string Settings::where() const {

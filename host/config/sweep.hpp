@@ -7,10 +7,14 @@
 #include <vector>
 
 #include "config/parameter.hpp"
+#include "formula/parser.hpp"
 
 namespace thermolearn {
 
 class Settings;
+
+/// The table in which a config declares its constants.
+inline constexpr std::string_view kConstants = "constants";
 
 class Sweep {
  public:
@@ -63,6 +67,9 @@ class Settings {
   }
   /// The position of a choice among its key's choices.
   [[nodiscard]] int choice(std::string_view key) const;
+
+  /// A key's formula, in the user's constants and these further names. Throws InputError.
+  [[nodiscard]] Expr formula(std::string_view key, Names names = {}) const;
 
   /// " (at learning_rate = 2, ramp_time = 1)" in a sweep, else nothing.
   [[nodiscard]] std::string where() const;

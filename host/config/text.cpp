@@ -36,6 +36,17 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
 
 bool same_name(std::string_view a, std::string_view b) { return std::ranges::equal(a, b, same_letter); }
 
+std::optional<std::string> name_under(std::string_view table, const std::string& key) {
+  if (key.size() <= table.size() || key[table.size()] != '.' || !same_name(key.substr(0, table.size()), table)) return std::nullopt;
+  return key.substr(table.size() + 1);
+}
+
+std::string toml_key(const std::string& key) {
+  const std::string part = key.substr(0, key.find('.'));
+  const bool bare = std::ranges::all_of(part, [](unsigned char letter) { return letter < 0x80; });
+  return (bare ? part : '"' + part + '"') + (part == key ? "" : '.' + toml_key(key.substr(part.size() + 1)));
+}
+
 std::string suggestion(std::string_view name, const std::vector<std::string>& candidates) {
   // A word of a longer name, such as "rate", is as good a hint as one wrong letter.
   const auto distance = [name](const std::string& candidate) -> std::size_t {
@@ -52,6 +63,7 @@ std::string suggestion(std::string_view name, const std::vector<std::string>& ca
 std::string to_toml(const Value& value) {
   if (const auto* list = std::get_if<std::vector<double>>(&value))
     return fmt::format("[{}]", fmt::join(*list, ", "));
+  if (const auto* words = std::get_if<std::vector<std::string>>(&value)) return fmt::format("[{:?}]", fmt::join(*words, ", "));
   if (const auto* text = std::get_if<std::string>(&value)) return fmt::format("{:?}", *text);
   if (const auto* flag = std::get_if<bool>(&value)) return fmt::format("{}", *flag);
   if (const auto* count = std::get_if<std::int64_t>(&value)) return fmt::format("{}", *count);

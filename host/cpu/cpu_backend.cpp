@@ -68,7 +68,8 @@ class CpuWorker final : public Worker {
               state_.data(),
               layout.totals(state_.data()),
               job().workload.weights,
-              threads_to_spare_ ? share_out : nullptr};
+              threads_to_spare_ ? share_out : nullptr,
+ kernels_.program};
     if (state.empty()) {
       kernels_.start(block_, static_cast<int>(points));
     } else {

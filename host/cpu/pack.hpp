@@ -122,14 +122,16 @@ THERMOLEARN_INLINE V fma(V a, V b, V c) {
 }
 #endif
 
-THERMOLEARN_INLINE Floats acos(Floats x) { return THERMOLEARN_SLEEF_FLOAT(acos, u35)(x); }
-THERMOLEARN_INLINE Doubles acos(Doubles x) { return THERMOLEARN_SLEEF_DOUBLE(acos, u35)(x); }
-THERMOLEARN_INLINE Floats exp(Floats x) { return THERMOLEARN_SLEEF_FLOAT(exp, u10)(x); }
-THERMOLEARN_INLINE Doubles exp(Doubles x) { return THERMOLEARN_SLEEF_DOUBLE(exp, u10)(x); }
-THERMOLEARN_INLINE Floats expm1(Floats x) { return THERMOLEARN_SLEEF_FLOAT(expm1, u10)(x); }
-THERMOLEARN_INLINE Doubles expm1(Doubles x) { return THERMOLEARN_SLEEF_DOUBLE(expm1, u10)(x); }
-THERMOLEARN_INLINE Floats log(Floats x) { return THERMOLEARN_SLEEF_FLOAT(log, u35)(x); }
-THERMOLEARN_INLINE Doubles log(Doubles x) { return THERMOLEARN_SLEEF_DOUBLE(log, u35)(x); }
+#if defined(__AVX512F__)
+THERMOLEARN_INLINE Floats floor(Floats x) { return _mm512_floor_ps(x); }
+THERMOLEARN_INLINE Doubles floor(Doubles x) { return _mm512_floor_pd(x); }
+#elif defined(__AVX2__)
+THERMOLEARN_INLINE Floats floor(Floats x) { return _mm256_floor_ps(x); }
+THERMOLEARN_INLINE Doubles floor(Doubles x) { return _mm256_floor_pd(x); }
+#else
+THERMOLEARN_INLINE Floats floor(Floats x) { return Sleef_floorf4(x); }
+THERMOLEARN_INLINE Doubles floor(Doubles x) { return Sleef_floord2(x); }
+#endif
 
 }  // namespace native
 
@@ -174,10 +176,7 @@ struct Pack {
   THERMOLEARN_INLINE friend Pack at_most(Pack x, Pack high) { return native::at_most(x.lanes, high.lanes); }
   THERMOLEARN_INLINE friend Pack abs(Pack x) { return at_least(x, -x); }
   THERMOLEARN_INLINE friend Pack sqrt(Pack x) { return native::sqrt(x.lanes); }
-  THERMOLEARN_INLINE friend Pack acos(Pack x) { return native::acos(x.lanes); }
-  THERMOLEARN_INLINE friend Pack exp(Pack x) { return native::exp(x.lanes); }
-  THERMOLEARN_INLINE friend Pack expm1(Pack x) { return native::expm1(x.lanes); }
-  THERMOLEARN_INLINE friend Pack log(Pack x) { return native::log(x.lanes); }
+  THERMOLEARN_INLINE friend Pack floor(Pack x) { return native::floor(x.lanes); }
   THERMOLEARN_INLINE friend Pack fma(Pack a, Pack b, Pack c) {
     return native::fma(a.lanes, b.lanes, c.lanes);
   }
@@ -195,6 +194,28 @@ struct Pack {
     return load_converted(entries);
   }
 };
+
+// A function of the vocabulary, and SLEEF's name and accuracy for it in single and in double precision.
+#define THERMOLEARN_FROM_SLEEF(name, single, single_accuracy, wide, wide_accuracy) \
+  THERMOLEARN_INLINE Pack<float> name(Pack<float> x) { return THERMOLEARN_SLEEF_FLOAT(single, single_accuracy)(x.lanes); } \
+  THERMOLEARN_INLINE Pack<double> name(Pack<double> x) { return THERMOLEARN_SLEEF_DOUBLE(wide, wide_accuracy)(x.lanes); }
+
+THERMOLEARN_FROM_SLEEF(acos, acos, u35, acos, u35)
+THERMOLEARN_FROM_SLEEF(asin, asin, u35, asin, u35)
+THERMOLEARN_FROM_SLEEF(atan, atan, u35, atan, u35)
+THERMOLEARN_FROM_SLEEF(cosh, cosh, u10, cosh, u10)
+THERMOLEARN_FROM_SLEEF(erf, erf, u10, erf, u10)
+THERMOLEARN_FROM_SLEEF(exp, exp, u10, exp, u10)
+THERMOLEARN_FROM_SLEEF(expm1, expm1, u10, expm1, u10)
+THERMOLEARN_FROM_SLEEF(log, log, u35, log, u35)
+THERMOLEARN_FROM_SLEEF(log1p, log1p, u10, log1p, u10)
+THERMOLEARN_FROM_SLEEF(sinh, sinh, u10, sinh, u10)
+THERMOLEARN_FROM_SLEEF(tanh, tanh, u35, tanh, u35)
+THERMOLEARN_FROM_SLEEF(quick_cos, fastcos, u3500, cos, u35)
+THERMOLEARN_FROM_SLEEF(quick_sin, fastsin, u3500, sin, u35)
+
+THERMOLEARN_INLINE Pack<float> pow(Pack<float> x, Pack<float> y) { return THERMOLEARN_SLEEF_FLOAT(pow, u10)(x.lanes, y.lanes); }
+THERMOLEARN_INLINE Pack<double> pow(Pack<double> x, Pack<double> y) { return THERMOLEARN_SLEEF_DOUBLE(pow, u10)(x.lanes, y.lanes); }
 
 }  // namespace thermolearn::cpu::THERMOLEARN_SIMD
 

@@ -88,7 +88,7 @@ class Kernels {
       (Physics::kSizes.moving + Physics::kSizes.sums) * kTileRegisters <= kRegisters / 2 ? kTileRegisters
                                                                                          : kTileRegisters / 2;
 
-  static Footprint footprint(std::int64_t /*size*/) {
+  static Footprint footprint(const Sizes& /*sizes*/, std::int64_t /*size*/) {
     return {kTileLanes<Real> < kGroups ? kGroups : kTileLanes<Real>, Operations::kFieldBytes,
             Physics::kSizes.sums};
   }

@@ -94,6 +94,9 @@ class System {
   /// Throws InputError if simulating on this timeline would be unstable or lose the noise to rounding.
   virtual void check_numerics(const Timeline& timeline, Precision precision) const = 0;
 
+  /// For typed physics: which of the user's terms is not finite for these moving numbers at this time, or nothing.
+  [[nodiscard]] virtual std::string fault(std::span<const double> /*moving*/, double /*time*/) const { return {}; }
+
   [[nodiscard]] virtual KernelChoice kernels() const = 0;
   [[nodiscard]] virtual bool reports(std::size_t observable) const = 0;
   /// What a value of 1 from the kernels is in the user's units.
@@ -115,11 +118,13 @@ struct Model {
   std::vector<Sample> samples;  // pooled ones first
   std::vector<Mean> means;
   /// Throws InputError for settings that make no sense together.
-  std::unique_ptr<System> (*system)(const Settings& settings);
+  std::function<std::unique_ptr<System>(const Settings& settings)> system;
   /// TOML for short runs that between them reach every kernel, for `thermolearn check`.
   std::vector<std::string> checks;
   std::int64_t default_trajectories = 1'000'000;
   bool reports_spreads = false;
+  /// For a model whose keys or observables depend on the config: itself, as that config makes it.
+  Model (*for_config)(const Config& config) = nullptr;
 };
 
 /// A number for each of a model's observables, which `Name` lists in order and ends with `count`.

@@ -42,6 +42,8 @@ std::string described(const Sweep::Key& key) {
 
 /// Why `wanted` cannot continue `stored`, or nothing.
 std::string difference(const Sweep& stored, const Sweep& wanted) {
+  const auto name_of = [](const Sweep::Key& key) { return key.parameter.name; };
+  if (!std::ranges::equal(stored.keys(), wanted.keys(), {}, name_of, name_of)) return "it has other coordinates, constants or observables";
   for (const Sweep::Key& key : wanted.keys()) {
     const Sweep::Key& old = stored.key(key.parameter.name);
     const bool swept = key.stride > 0 || old.stride > 0;
@@ -91,9 +93,8 @@ Checkpoint::Checkpoint(const Plan& plan, const Result& stored, const std::filesy
   if (text_attribute(stored, "backend") == "theory") refuse("it holds only theory");
   if (const std::string writer = text_attribute(stored, "thermolearn_version"); writer != version())
     refuse(fmt::format("thermolearn {} began it, and this is {}", writer, version()));
-  const Sweep stored_sweep(Config::from_toml(text_attribute(stored, "config"), path.string()),
-                           parameters_of(plan.model()));
-  if (const std::string cause = difference(stored_sweep, plan.sweep()); !cause.empty()) refuse(cause);
+  const Plan earlier(Config::from_toml(text_attribute(stored, "config"), path.string()), Task::theory_only);
+  if (const std::string cause = difference(earlier.sweep(), plan.sweep()); !cause.empty()) refuse(cause);
 
   parts_ = load_checkpoint(path);
   if (parts_.empty()) refuse("it was saved without its checkpoint");

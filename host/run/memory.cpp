@@ -131,7 +131,7 @@ std::vector<Wave> waves_of(const Plan& plan) {
       Batch batch;
       double bytes = 0;
       for (; next != members.end() && batch.size() < most_points; ++next) {
-        if (!batch.empty() && points[*next].system->kernels().family != first.system->kernels().family) break;
+        if (!batch.empty() && points[*next].system->kernels() != first.system->kernels()) break;
         const double added = working_bytes(plan, points[*next]);
         if (!batch.empty() && bytes + added > kWaveBytes) break;
         batch.push_back(*next);

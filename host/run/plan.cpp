@@ -23,6 +23,29 @@ std::vector<Parameter> parameters_of(const Model& model) {
   return parameters;
 }
 
+namespace {
+
+/// With a key for each of the config's constants.
+Model model_for(const Config& config) {
+  const Model& found = find_model(config.model(), config.model_origin());
+  Model model = found.for_config == nullptr ? found : found.for_config(config);
+  for (const Config::Entry& entry : config.entries()) {
+    const std::optional<std::string> name = name_under(kConstants, entry.key);
+    if (!name) continue;
+    const auto hides = [&](const std::string& other) { return same_name(*name, other) || name_under(*name, other); };
+    constexpr std::array kDimensions{"model", "sweep", "constants", "time", "record", "group", "trajectory", "label"};
+    if (!is_free_name(*name) || std::ranges::any_of(kDimensions, hides) || std::ranges::any_of(parameters_of(model), hides, &Parameter::name)) {
+      refuse(entry.origin, fmt::format("a constant cannot be called '{:.60}': that is no plain word, or it hides a built-in name. Rename it. A key of the model goes above [constants].", *name));
+    }
+    Parameter constant{.name = *name, .default_value = 1.0, .help = *name, .bounds = kFinite, .constant = true};
+    if (!entry.values.empty()) constant.default_value = constant.checked(entry.values.front(), entry);
+    model.parameters.push_back(constant);
+  }
+  return model;
+}
+
+}  // namespace
+
 Point::Point(const Model& model, const Settings& point_settings)
     : settings(point_settings),
       system(model.system(settings)),
@@ -45,7 +68,7 @@ Point::Point(const Model& model, const Settings& point_settings)
 }
 
 Plan::Plan(const Config& config, Task task)
-    : model_(find_model(config.model(), config.model_origin())),
+    : model_(model_for(config)),
       sweep_(config, parameters_of(model_)),
       task_(task) {
   const bool has_limit = std::ranges::any_of(

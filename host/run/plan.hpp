@@ -75,7 +75,7 @@ class Plan {
   [[nodiscard]] std::vector<std::string> notes() const;
 
  private:
-  const Model& model_;
+  Model model_;
   Sweep sweep_;
   Task task_;
   Extents extents_;

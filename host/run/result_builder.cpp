@@ -31,6 +31,10 @@ Variable::Values coordinate_of(const Sweep::Key& key) {
     case Kind::number: return all([](const Value& value) { return std::get<double>(value); });
     case Kind::count: return all([](const Value& value) { return std::get<std::int64_t>(value); });
     case Kind::choice: return all([](const Value& value) { return std::get<std::string>(value); });
+    case Kind::formula:
+      if (std::ranges::all_of(key.values, [](const Value& value) { return std::holds_alternative<double>(value); }))
+        return all([](const Value& value) { return std::get<double>(value); });
+      return all([](const Value& value) { return std::holds_alternative<double>(value) ? to_toml(value) : std::get<std::string>(value); });
     default: return all(to_toml);
   }
 }
@@ -85,7 +89,8 @@ Variable& ResultBuilder::declare(const std::string& name, const Dimensions& inne
   for (const std::string& dimension : dimensions) size *= result_.at(dimension).size();
   Attributes attributes{{"long_name", long_name}, {"units", units}};
   if (name != "time" && std::ranges::count(inner, "record") > 0) attributes["coordinates"] = "time";
-  positions_.emplace(name, result_.variables.size());
+  if (!positions_.emplace(name, result_.variables.size()).second)
+    refuse("", fmt::format("the result would have two variables called '{}'. Rename your constant, coordinate or observable.", name));
   return result_.variables.emplace_back(Variable{name, dimensions, std::vector<T>(size, fill), attributes});
 }
 

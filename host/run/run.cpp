@@ -71,7 +71,8 @@ std::vector<ModelSummary> models() {
 
 std::string describe(const std::string& model) {
   const Model& found = find_model(model);
-  const Parameter& example = *std::ranges::find(found.parameters, Kind::number, &Parameter::kind);
+  const std::vector<Parameter> all = parameters_of(found);
+  const Parameter& example = *std::ranges::find(all, Kind::number, &Parameter::kind);
   return fmt::format(
       "# {}\nmodel = \"{}\"\n\n{}\n{}\n"
       "# Any key above can be swept, by a list or a range:\n# [sweep]\n# seed = [1, 2, 3]\n"

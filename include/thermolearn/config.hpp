@@ -9,9 +9,10 @@
 
 namespace thermolearn {
 
-using Value = std::variant<bool, std::int64_t, double, std::string, std::vector<double>>;
+using Value = std::variant<bool, std::int64_t, double, std::string, std::vector<double>, std::vector<std::string>>;
 
-/// What to simulate: a model, and the keys that differ from its defaults. Keys and values are checked against
+/// What to simulate: a model, and the keys that differ from its defaults. A key inside a table has a dot, as in
+/// "constants.k". Keys and values are checked against
 /// the model when the config is used. Everything here throws InputError on bad input.
 class Config {
  public:

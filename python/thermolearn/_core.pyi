@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 _Path = str | PathLike[str]
-_Value = bool | int | float | str | list[float]
+_Value = bool | int | float | str | list[float] | list[str]
 _Attribute = str | int | float | list[int]
 _Values = NDArray[Any] | list[str]
 

@@ -1,7 +1,7 @@
 """Turns Python and NumPy values into a config. Whether they suit their keys is for the engine to say."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from numbers import Integral, Real
 from os import PathLike, fspath
 
@@ -10,7 +10,7 @@ import numpy as np
 from . import _core
 from .results import located
 
-Value = bool | int | float | str | list[float]
+Value = bool | int | float | str | list[float] | list[str]
 
 
 def config_of(
@@ -19,7 +19,7 @@ def config_of(
     if not isinstance(sweep, Mapping):
         raise ValueError("sweep must map keys to their values, as in sweep={'seed': [1, 2, 3]}.")
     config = _core.model_or_file(located(model))
-    for key, value in keys.items():
+    for key, value in _flattened(keys):
         config.set(key, _plain(key, value))
     for key, values in sweep.items():
         if isinstance(values, Mapping):
@@ -34,6 +34,14 @@ def config_of(
                 f"the sweep of '{key}' needs a list or a range. To set one value, pass {key}={values}."
             )
     return config
+
+
+def _flattened(keys: Mapping[str, object], table: str = "") -> Iterator[tuple[str, object]]:
+    for key, value in keys.items():
+        if isinstance(value, Mapping):
+            yield from _flattened(value, f"{table}{key}.")
+        else:
+            yield f"{table}{key}", value
 
 
 def _unwrapped(value: object) -> object:
@@ -60,6 +68,10 @@ def _plain(key: str, value: object) -> Value:
             ]
             if len(numbers) == len(listed):
                 return numbers
+            if all(isinstance(item, str) for item in listed):
+                return [str(item) for item in listed]
+            if all(isinstance(item, list) and len(item) == 2 for item in listed):
+                return f"table(t, {', '.join(str(item)[1:-1] for item in listed)})"
     raise ValueError(
         f"'{key}' must be a number, a word or a list of numbers, not {value!r:.60}. "
         "To try several values, sweep it."

@@ -28,6 +28,8 @@ struct Variants {
   static constexpr bool kDoubleOnly = false;
 };
 
+struct Program;
+
 /// Calls task(context, i) for every i below `tasks`, on any threads.
 using ParallelFor = void (*)(int tasks, void (*task)(void* context, int index), void* context);
 
@@ -42,6 +44,7 @@ struct Block {
   double* totals = nullptr;  // [point][flushed sums][stride]
   std::int64_t size = 1;     // weights of a network
   ParallelFor parallel_for = nullptr;  // set if there are CPU threads to spare for the parts of one network
+  const Program* program = nullptr;  // of typed physics
 };
 
 /// The memory that one trajectory of one point takes in a block.
@@ -84,13 +87,16 @@ struct RecordLaunch;
 struct KernelTable {
   Sizes sizes;
   int most_points;  // in one job
-  Footprint (*footprint)(std::int64_t size);
+  Footprint (*footprint_of)(const Sizes& sizes, std::int64_t size);
   void (*start)(const Block& block, int points);
   /// Takes the first `points` points from step `from` to step `to`.
   void (*advance)(const Block& block, int points, std::uint64_t from, std::uint64_t to);
   /// The CPU writes a record's values for the back end to tally. The GPU tallies them on the way.
   void (*observe)(const Block& block, int point, const Observation& observation) = nullptr;
   void (*record)(const Block& block, const gpu::RecordLaunch& records) = nullptr;
+  const Program* program = nullptr;
+
+  [[nodiscard]] THERMOLEARN_INLINE Footprint footprint(std::int64_t size) const { return footprint_of(sizes, size); }
 };
 
 }  // namespace thermolearn

@@ -34,11 +34,37 @@ struct Array {
 
 using std::abs;
 using std::acos;
+using std::asin;
+using std::atan;
+using std::cosh;
+using std::erf;
 using std::exp;
 using std::expm1;
+using std::floor;
 using std::fma;
 using std::log;
+using std::log1p;
+using std::pow;
+using std::sinh;
 using std::sqrt;
+using std::tanh;
+
+/// In single precision these are right to 2e-6, as the noise is.
+template <std::floating_point T>
+THERMOLEARN_INLINE T quick_sin(T x) {
+#ifdef __CUDA_ARCH__
+  if constexpr (sizeof(T) == sizeof(float)) return __sinf(x);
+#endif
+  return std::sin(x);
+}
+
+template <std::floating_point T>
+THERMOLEARN_INLINE T quick_cos(T x) {
+#ifdef __CUDA_ARCH__
+  if constexpr (sizeof(T) == sizeof(float)) return __cosf(x);
+#endif
+  return std::cos(x);
+}
 
 template <std::floating_point T>
 THERMOLEARN_INLINE T select(bool condition, T if_true, T if_false) {
