@@ -55,6 +55,12 @@ def test_a_sweep_is_drawn_in_order_at_its_last_record_and_in_its_scale(rates, sc
     assert tl.plot(ds, "heat", logx=scale != "log").axes[0].get_xscale() != scale
 
 
+@pytest.mark.parametrize(("rates", "ticks"), [("1:8:4:log", [1, 2, 4, 8]), ("0.4:7:9:log", [0.5, 1, 2, 5])])
+def test_a_short_logarithmic_axis_has_round_ticks(rates, ticks):
+    axes = tl.plot(tl.theory("single-weight", sweep={"learning_rate": rates})).axes[0]
+    assert list(axes.get_xticks()) == ticks
+
+
 def test_a_short_sweep_gives_a_curve_in_time_for_each_point():
     figure = tl.plot(small(sweep={"rule": ["hebbian", "adatron"]}), "work")
     assert figure.axes[0].get_xlabel() == "time $t$"

@@ -9,7 +9,7 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.colors import LogNorm, Normalize
-from matplotlib.ticker import MaxNLocator, NullLocator
+from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 from numpy.typing import NDArray
 
 from .. import _core
@@ -70,6 +70,16 @@ def colour_scale(values: Array) -> Normalize:
     return scale
 
 
+def _round_ticks(values: Array) -> Array:
+    """The values themselves if they are few and short, else 1, 2 and 5 times powers of ten."""
+    low, high = values.min(), values.max()
+    if len(values) <= _MOST_TICKS and all(float(f"{value:.3g}") == value for value in values):
+        return values
+    ticks = np.asarray(LogLocator(subs=(1, 2, 5), numticks=_MOST_TICKS).tick_values(low, high))
+    inside = ticks[(low <= ticks) & (ticks <= high)]
+    return inside if len(inside) > 1 else np.array([low, high])
+
+
 def scale_axis(axes: Axes, axis: Axis, key: xr.DataArray, log: bool | None) -> None:
     values = key.values
     axis.set_label_text(labels.of_key(key))
@@ -79,8 +89,8 @@ def scale_axis(axes: Axes, axis: Axis, key: xr.DataArray, log: bool | None) -> N
         axes.set(**{"xscale" if axis is axes.xaxis else "yscale": "log"})
         # Under two decades have too few powers of ten to read values from.
         if key.ndim == 1 and 0 < values.max() < 100 * values.min():
-            ticks = values[:: -(-len(values) // _MOST_TICKS)]
-            axis.set_ticks(ticks, [labels.number(float(f"{tick:.3g}")) for tick in ticks])
+            ticks = _round_ticks(values)
+            axis.set_ticks(ticks, [labels.number(tick) for tick in ticks])
             axis.set_minor_locator(NullLocator())
     elif values.dtype.kind in "iu":
         axis.set_major_locator(MaxNLocator("auto", integer=True))
