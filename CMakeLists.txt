@@ -64,6 +64,8 @@ target_link_libraries(thermolearn_job PUBLIC thermolearn_settings)
 add_cpu_backend(thermolearn_cpu)
 if(THERMOLEARN_HAS_CUDA)
   add_cuda_backend(thermolearn_gpu)
+  # CMake adds this only in projects that enable CUDA, and one that includes ours need not.
+  target_link_libraries(thermolearn_gpu INTERFACE CUDA::cudart_static)
 else()
   add_library(thermolearn_gpu STATIC host/backend/no_cuda.cpp)
   target_link_libraries(thermolearn_gpu PRIVATE thermolearn_settings)

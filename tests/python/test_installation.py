@@ -1,4 +1,4 @@
-"""Each way to install, used from outside the checkout. The first two compile the engine again."""
+"""Each way to install, used from outside the checkout. Most compile the engine again."""
 
 import os
 import sys
@@ -94,3 +94,14 @@ def test_cmake_installs_the_command_and_a_package_that_can_be_moved():
         finished(["mine/efficiency_example"]).stdout
         == finished([ROOT / "build/bin/efficiency_example"]).stdout
     )
+
+
+def test_a_project_without_cuda_of_its_own_can_include_ours():
+    Path("CMakeLists.txt").write_text(f"""cmake_minimum_required(VERSION 3.25)
+project(mine CXX)
+add_subdirectory("{ROOT}" thermolearn)
+add_executable(mine "{ROOT}/examples/efficiency.cpp")
+target_link_libraries(mine PRIVATE thermolearn::thermolearn)""")
+    finished(["cmake", "-S", ".", "-B", "built", "-G", "Ninja"])
+    finished(["cmake", "--build", "built", "--target", "mine"], timeout=BUILD_SECONDS)
+    assert finished(["built/mine"]).stdout == finished([ROOT / "build/bin/efficiency_example"]).stdout
