@@ -123,7 +123,7 @@ def runs_per_second(command: list[str]) -> float:
 
 
 def ranks(board: Scoreboard, programs: Programs, rounds: int) -> None:
-    command = programs.command_line(1, "trajectories=1.5e7", "dt=0.002")
+    command = programs.command_line(1, "trajectories=4e7", "dt=0.002")
     rates = best_of(rounds, {count: partial(runs_per_second, [*MPIRUN, count, *command]) for count in "12"})
     board.heading("MPI, one thread a rank, the whole command")
     board.row("two ranks over one", rates["2"] / rates["1"], least=1.8)

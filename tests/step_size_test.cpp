@@ -78,9 +78,11 @@ TEST(StepChoice, HalvesUntilTheBiasIsBelowTheErrorAndAtMostFourTimes) {
   EXPECT_EQ(chosen_step(5.5e7, "integrator = 'heun'"), 1e-3);
 }
 
-// With k dt = 0.004 a weight's heat is low by 0.001, which is a third of an error for 1e5 weights and 2.4 for 6e6.
+// With k dt = 0.004 a weight's heat is low by 0.001, which is a third of an error for 1e5 weights and 2.4 for
+// 6e6.
 TEST(StepChoice, IsMadeForEachPointAndStored) {
-  const Config config = random_labels("size = 1000\nexamples = 1\nlearning_rate = 0\nstiffness = 0.8\nduration = 5\nrecords = 3");
+  const Config config = random_labels(
+      "size = 1000\nexamples = 1\nlearning_rate = 0\nstiffness = 0.8\nduration = 5\nrecords = 3");
   const Result sweep = run(Config(config).parse_sweep("trajectories=100,6000"), on_cpu());
   const Result unchosen = theory(Config(config).parse_sweep("trajectories=100,6000"));
   EXPECT_EQ(sweep.numbers("step_size").front(), unchosen.numbers("step_size").front());

@@ -4,7 +4,7 @@
 namespace thermolearn {
 
 BackendChoice probe_cuda(Seat /*seat*/) {
-  return {nullptr, "this build has no CUDA back end; the README says how to get the toolkit"};
+  return {nullptr, "this build has no CUDA back end; docs/installation.md says how to get the toolkit"};
 }
 
 }  // namespace thermolearn

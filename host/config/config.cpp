@@ -44,13 +44,24 @@ Value to_value(const toml::node& node, const Config::Entry& entry) {
   return numbers;
 }
 
-void fill_range(Config::Entry& entry, double from, double to, double points, bool geometric) {
+/// Of the grid that the other keys' sweeps span.
+double points_beside(const std::vector<Config::Entry>& entries, const std::string& key) {
+  double points = 1;
+  for (const Config::Entry& entry : entries)
+    points *= same_name(entry.key, key) ? 1 : static_cast<double>(entry.values.size());
+  return points;
+}
+
+void fill_range(Config::Entry& entry, double from, double to, double points, bool geometric,
+                double other_points) {
   if (!std::isfinite(from) || !std::isfinite(to))
     refuse(entry.origin, fmt::format("the range of '{}' needs finite ends.", entry.key));
   if (!(points >= 2 && points <= kMaxSweepPoints) || points != std::floor(points)) {
     refuse(entry.origin, fmt::format("the range of '{}' has {} points. Give a whole number from 2 to {}.",
                                      entry.key, points, kMaxSweepPoints));
   }
+  if (points * other_points > kMaxSweepPoints) refuse_sweep_size(entry.origin, entry.key);
+  entry.values.reserve(static_cast<std::size_t>(points));
   if (geometric && !(from > 0 && to > 0))
     refuse(entry.origin, fmt::format("the geometric range of '{}' needs positive ends.", entry.key));
   entry.range = fmt::format("{{ from = {}, to = {}, points = {}, log = {} }}", from, to, points, geometric);
@@ -63,7 +74,7 @@ void fill_range(Config::Entry& entry, double from, double to, double points, boo
   }
 }
 
-void read_range(Config::Entry& entry, const toml::table& range) {
+void read_range(Config::Entry& entry, const toml::table& range, double other_points) {
   const std::size_t known = range.contains("log") ? 4 : 3;
   if (!range["from"].is_number() || !range["to"].is_number() || !range["points"].is_number() ||
       range.size() != known || (known == 4 && !range["log"].is_boolean())) {
@@ -72,12 +83,12 @@ void read_range(Config::Entry& entry, const toml::table& range) {
                                      entry.key));
   }
   fill_range(entry, to_number(range.at("from")), to_number(range.at("to")), to_number(range.at("points")),
-             range["log"].value_or(false));
+             range["log"].value_or(false), other_points);
 }
 
-void read_sweep(Config::Entry& entry, const toml::node& node) {
+void read_sweep(Config::Entry& entry, const toml::node& node, double other_points) {
   entry.swept = true;
-  if (const auto* range = node.as_table()) return read_range(entry, *range);
+  if (const auto* range = node.as_table()) return read_range(entry, *range, other_points);
   if (!node.is_array()) {
     refuse(
         entry.origin,
@@ -162,7 +173,7 @@ std::pair<Config::Entry, std::string> split_assignment(std::string_view flag, st
   return {entry, std::string(assignment.substr(equals + 1))};
 }
 
-void parse_range(Config::Entry& entry, const std::vector<std::string>& parts) {
+void parse_range(Config::Entry& entry, const std::vector<std::string>& parts, double other_points) {
   const auto number = [&](std::size_t index) {
     const Value value = index < parts.size() ? parse_value(parts[index], entry) : Value{};
     if (const auto* count = std::get_if<std::int64_t>(&value)) return static_cast<double>(*count);
@@ -172,7 +183,7 @@ void parse_range(Config::Entry& entry, const std::vector<std::string>& parts) {
   };
   const bool geometric = parts.size() == 4 && same_name(parts[3], "log");
   if (parts.size() > 3 && !geometric) refuse(entry.origin, "only :log may follow FROM:TO:POINTS.");
-  fill_range(entry, number(0), number(1), number(2), geometric);
+  fill_range(entry, number(0), number(1), number(2), geometric, other_points);
 }
 
 toml::table parse_document(std::string_view text, const std::string& source_name) {
@@ -229,7 +240,8 @@ Config Config::from_toml(std::string_view text, const std::string& source_name) 
       config.model_origin_ = entry.origin;
     } else if (same_name(key, "sweep") && node->is_table()) {
       for (const auto& [swept_key, values] : in_written_order(*node->as_table())) {
-        read_sweep(sweeps.emplace_back(entry_for(swept_key, *values)), *values);
+        const double other_points = points_beside(sweeps, swept_key);
+        read_sweep(sweeps.emplace_back(entry_for(swept_key, *values)), *values, other_points);
         if (sweeps.size() > kMaxSweptKeys)
           refuse(sweeps.back().origin, fmt::format("at most {} keys can be swept.", kMaxSweptKeys));
       }
@@ -286,9 +298,9 @@ Config& Config::parse_sweep(std::string_view assignment) {
   entry.swept = true;
   if (boost::algorithm::trim_copy(text).starts_with('{')) {
     const toml::table document = parse_document("range = " + text, entry.origin);
-    read_sweep(entry, document.at("range"));
+    read_sweep(entry, document.at("range"), points_beside(entries_, entry.key));
   } else if (const auto parts = split_outside_brackets(text, ':'); parts.size() > 1) {
-    parse_range(entry, parts);
+    parse_range(entry, parts, points_beside(entries_, entry.key));
   } else {
     for (const std::string& item : split_outside_brackets(text, ','))
       entry.values.push_back(parse_value(item, entry));

@@ -37,12 +37,7 @@ Sweep::Sweep(const Config& config, const std::vector<Parameter>& parameters) {
     Key& key = keys_[*axis];
     key.stride = points_;
     points_ *= key.values.size();
-    if (points_ > kMaxSweepPoints) {
-      refuse(key.origin,
-             fmt::format(
-                 "with '{}' the sweep has over {} points, too many to hold in memory. Sweep fewer values.",
-                 key.parameter.name, kMaxSweepPoints));
-    }
+    if (points_ > kMaxSweepPoints) refuse_sweep_size(key.origin, key.parameter.name);
   }
 }
 

@@ -7,6 +7,7 @@
 #include <numeric>
 #include <utility>
 
+#include "config/limits.hpp"
 #include "thermolearn/errors.hpp"
 
 namespace thermolearn {
@@ -60,6 +61,13 @@ std::string to_toml(const Value& value) {
 
 void refuse(const std::string& origin, const std::string& message) {
   throw InputError(origin.empty() ? message : origin + ": " + message);
+}
+
+void refuse_sweep_size(const std::string& origin, const std::string& key) {
+  refuse(
+      origin,
+      fmt::format("with '{}' the sweep has over {} points, too many to hold in memory. Sweep fewer values.",
+                  key, kMaxSweepPoints));
 }
 
 }  // namespace thermolearn

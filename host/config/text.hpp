@@ -20,5 +20,6 @@ std::string to_toml(const Value& value);
 
 /// Throws InputError as "origin: message".
 [[noreturn]] void refuse(const std::string& origin, const std::string& message);
+[[noreturn]] void refuse_sweep_size(const std::string& origin, const std::string& key);
 
 }  // namespace thermolearn
