@@ -26,5 +26,5 @@ set(CMAKE_CUDA_STANDARD 20)
 set(CMAKE_CUDA_EXTENSIONS OFF)
 set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)  # Debian 12's CMake 3.25.1 does not know the flag
 set(THERMOLEARN_NVCC_IN_USE ${CMAKE_CUDA_COMPILER} CACHE INTERNAL "Read by ./dev")
-find_package(CUDAToolkit 12 REQUIRED)
+find_package(CUDAToolkit 12.8 REQUIRED)
 message(STATUS "thermolearn: with the CUDA ${CUDAToolkit_VERSION} back end, for ${CMAKE_CUDA_ARCHITECTURES}")

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "cuda/gpu_worker.hpp"
+#include "cuda/kernel_compiler.hpp"
 
 namespace thermolearn {
 namespace gpu {
@@ -27,6 +28,8 @@ class CudaBackend final : public Backend {
     return devices_.size() == 1 ? kind_ : std::to_string(devices_.size()) + " x " + kind_;
   }
   [[nodiscard]] std::string arithmetic() const override { return "cuda (" + kind_ + ")"; }
+
+  [[nodiscard]] std::string why_no_formulas() const override { return why_no_compiler(); }
 
   [[nodiscard]] Footprint footprint(const Job& job) const override { return footprint_of(job); }
   [[nodiscard]] std::uint64_t block_size(const Job& job) const override { return block_size_of(job); }

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "backend/state_layout.hpp"
+#include "cuda/grids.hpp"
 
 #ifndef THERMOLEARN_GPU_BLOCK  // the emulated tests shrink it, to reach a second block
 #define THERMOLEARN_GPU_BLOCK (1 << 20)
@@ -156,9 +157,15 @@ void GpuWorker::begin_block(Range block, std::span<const std::byte> state) {
   state_.reserve(layout.bytes);
   values_.reserve(job().real_bytes() * kernels_.sizes.values * stride);
   chunk_sums_.reserve(points * chunks_of(stride) * job().sums_per_record());
-  block_ = {job().noise,           block.first,  stride,
-            parameters_.at(0),     state_.at(0), layout.totals(state_.at(0)),
-            job().workload.weights, nullptr, kernels_.program};
+  block_ = {job().noise,
+            block.first,
+            stride,
+            parameters_.at(0),
+            state_.at(0),
+            layout.totals(state_.at(0)),
+            job().workload.weights,
+            nullptr,
+            kernels_.program};
   if (state.empty()) {
     kernels_.start(block_, static_cast<int>(points));
   } else {

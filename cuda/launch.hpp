@@ -6,11 +6,10 @@
 
 #include <string>
 
+#include "cuda/device.cuh"
 #include "thermolearn/errors.hpp"
 
 namespace thermolearn::gpu {
-
-inline constexpr int kThreadsPerBlock = 256;
 
 inline void check(cudaError_t status, const char* action) {
   if (status == cudaSuccess) return;
@@ -44,11 +43,6 @@ inline dim3 blocks_of(int columns, int rows = 1) {
 }
 
 #ifdef __CUDACC__  // the tests' emulator supplies its own
-__device__ __forceinline__ void* dynamic_shared() {
-  extern __shared__ double2 memory[];
-  return memory;
-}
-
 /// More than 48 kB must be asked for, kernel by kernel. Asking for all keeps threads from undercutting each
 /// other.
 template <class Kernel>

@@ -5,6 +5,7 @@
 #include <bit>
 
 #include "backend/kernel_choice.hpp"
+#include "cuda/grids.hpp"
 #include "cuda/record.cuh"
 #include "cuda/team.cuh"
 
@@ -156,7 +157,8 @@ class NetworkKernels {
 
   static void record(const Block& block, const RecordLaunch& records) {
     launch_teams("observing networks", network_observe_kernel<Physics, Real>, block, false, records);
-    launch_records<Observed<Real, Physics::kSizes.values>>(block, records);
+    launch_records(record_kernel<Observed<Real, Physics::kSizes.values>>, Physics::kSizes.values,
+                   sizeof(Real), block, records);
   }
 };
 

@@ -3,9 +3,7 @@
 // values.
 #pragma once
 
-#include <algorithm>
-
-#include "cuda/launch.hpp"
+#include "cuda/device.cuh"
 #include "cuda/record_task.hpp"
 
 namespace thermolearn::gpu {
@@ -13,16 +11,16 @@ namespace thermolearn::gpu {
 template <class Real, int Values>
 class Recorder {
  public:
-  static constexpr int kWarps = kRecordThreads / kGroups;
-  /// Warp w sums the values w, w + kWarps and so on, each lane for its own group.
-  static constexpr int kOwnValues = (Values + kWarps - 1) / kWarps;
+  /// The values are staged in rounds. Each warp sums one of them, each lane for its own group.
+  static constexpr int kRounds = (Values + kStagedValues - 1) / kStagedValues;
 
   __device__ __forceinline__ Recorder(const Block& block, const RecordLaunch& records)
       : records_(records),
         task_(records.tasks[blockIdx.y]),
         first_trajectory_(block.first_trajectory),
         staged_(static_cast<Real*>(dynamic_shared())),
-        on_chip_(reinterpret_cast<unsigned*>(staged_ + Values * kRecordThreads)) {
+        on_chip_(
+            reinterpret_cast<unsigned*>(staged_ + (kRounds > 1 ? kStagedValues : Values) * kRecordThreads)) {
     for (int i = thread(); i < records.counters_on_chip; i += kRecordThreads) on_chip_[i] = 0;
   }
 
@@ -32,25 +30,32 @@ class Recorder {
   __device__ __forceinline__ void record_chunk(const Source& source, int chunk) {
     const int end = at_most_trajectories((chunk + 1) * kChunk);
     const auto load = [&](int at) { return source.load(at < end ? at : end - 1); };
-    double sums[kOwnValues][2] = {};
+    double sums[kRounds][2] = {};
     auto next = load(chunk * kChunk + thread());
     for (int first = chunk * kChunk; first < end; first += kRecordThreads) {
       const int at = first + thread();
       const auto loaded = next;
       next = load(at + kRecordThreads);
       const Array<Real, Values> values = source.observe(loaded);
-      __syncthreads();
       THERMOLEARN_UNROLL
-      for (int i = 0; i < Values; ++i) staged_[i * kRecordThreads + thread()] = at < end ? values[i] : 0;
-      __syncthreads();
-      add_staged(sums);
-      if (at < end) count_and_keep(at);
+      for (int round = 0; round < kRounds; ++round) {
+        const int first_value = round * kStagedValues;
+        __syncthreads();
+        THERMOLEARN_UNROLL
+        for (int i = 0; i < kStagedValues; ++i) {
+          if (first_value + i < Values)
+            staged_[i * kRecordThreads + thread()] = at < end ? values[first_value + i] : 0;
+        }
+        __syncthreads();
+        if (first_value + thread() / kGroups < Values) add_staged(sums[round]);
+        if (at < end) count_and_keep(at, round);
+      }
     }
     const int rows = records_.sums_squares ? 2 * Values : Values;
     double* out = records_.chunk_sums +
                   (std::int64_t{blockIdx.y} * chunks_of(records_.trajectories) + chunk) * rows * kGroups;
     THERMOLEARN_UNROLL
-    for (int i = 0; i < kOwnValues; ++i) {
+    for (int i = 0; i < kRounds; ++i) {
       const int place = i * kRecordThreads + thread();
       if (place >= Values * kGroups) break;
       out[place] = sums[i][0];
@@ -79,29 +84,30 @@ class Recorder {
   }
 
   [[nodiscard]] __device__ __forceinline__ Real own(int value) const {
-    return staged_[value * kRecordThreads + thread()];
+    return staged_[(kRounds == 1 ? value : value % kStagedValues) * kRecordThreads + thread()];
   }
 
-  __device__ __forceinline__ void add_staged(double (&sums)[kOwnValues][2]) const {
+  [[nodiscard]] __device__ __forceinline__ static bool is_staged(int value, int round) {
+    return kRounds == 1 || value / kStagedValues == round;
+  }
+
+  __device__ __forceinline__ void add_staged(double (&sums)[2]) const {
     THERMOLEARN_UNROLL
-    for (int i = 0; i < kOwnValues; ++i) {
-      const int value = i * kWarps + thread() / kGroups;
-      if (value >= Values) break;
-      THERMOLEARN_UNROLL
-      for (int warp = 0; warp < kWarps; ++warp) {
-        const double sample = staged_[value * kRecordThreads + warp * kGroups + thread() % kGroups];
-        sums[i][0] += sample;
-        sums[i][1] = fma(sample, sample, sums[i][1]);
-      }
+    for (int first = 0; first < kRecordThreads; first += kGroups) {
+      const double sample = staged_[thread() / kGroups * kRecordThreads + first + thread() % kGroups];
+      sums[0] += sample;
+      sums[1] = fma(sample, sample, sums[1]);
     }
   }
 
-  __device__ __forceinline__ void count_and_keep(int at) const {
+  __device__ __forceinline__ void count_and_keep(int at, int round) const {
     const std::uint64_t trajectory = first_trajectory_ + at;
     for (int index = task_.filled_by_kernel; index < task_.histogram_count; ++index) {
       const HistogramTask& histogram = task_.histograms[index];
       const Binning& binning = histogram.binning;
-      int counter = histogram.cell(own(binning.value), own(binning.labels() == 1 ? 0 : binning.label));
+      if (!is_staged(binning.value, round)) continue;
+      int counter =
+          histogram.cell(own(binning.value), own(binning.label == Binning::kNoLabel ? 0 : binning.label));
       if (binning.by_group) counter = counter * kGroups + static_cast<int>(trajectory % kGroups);
       if (histogram.on_chip == HistogramTask::kInGlobalMemory) {
         atomicAdd(&histogram.counters[counter], Counter{1});
@@ -110,8 +116,10 @@ class Recorder {
       }
     }
     if (trajectory >= task_.keep) return;
-    for (int i = 0; i < task_.kept_value_count; ++i)
-      task_.kept[std::int64_t{task_.kept_stride} * i + at] = own(task_.kept_values[i]);
+    for (int i = 0; i < task_.kept_value_count; ++i) {
+      if (is_staged(task_.kept_values[i], round))
+        task_.kept[std::int64_t{task_.kept_stride} * i + at] = own(task_.kept_values[i]);
+    }
   }
 
   const RecordLaunch& records_;
@@ -133,20 +141,6 @@ __global__ void __launch_bounds__(kRecordThreads, sizeof(typename Source::Real) 
   for (auto chunk = static_cast<int>(blockIdx.x); chunk < chunks; chunk += static_cast<int>(gridDim.x))
     recorder.record_chunk(source, chunk);
   recorder.hand_over_counts();
-}
-
-/// With many tasks a block takes several chunks, and so hands over its counters less often.
-template <class Source>
-void launch_records(const Block& block, const RecordLaunch& records) {
-  const int columns =
-      std::clamp(2 * multiprocessors() / records.task_count, 1, chunks_of(records.trajectories));
-  const std::size_t shared_bytes = staging_bytes(Source::kValues, sizeof(typename Source::Real)) +
-                                   sizeof(unsigned) * records.counters_on_chip;
-  launch("taking records", record_kernel<Source>,
-         {.blocks = blocks_of(columns, records.task_count),
-          .threads = kRecordThreads,
-          .shared_bytes = shared_bytes},
-         block, records);
 }
 
 }  // namespace thermolearn::gpu

@@ -1,7 +1,6 @@
 // What the host tells the kernel that takes records. All pointers are device pointers.
 #pragma once
 
-#include <cstddef>
 #include <cstdint>
 
 #include "thermolearn/physics/kernel_table.hpp"
@@ -11,6 +10,8 @@ namespace thermolearn::gpu {
 using Counter = unsigned long long;  // the type that atomicAdd takes
 
 inline constexpr int kRecordThreads = 512;
+/// So many values at a time pass between the threads, through shared memory.
+inline constexpr int kStagedValues = kRecordThreads / kGroups;
 
 /// Sums are first taken over chunks of this many trajectories, so their order of addition is fixed.
 inline constexpr int kChunk = 8192;
@@ -59,11 +60,6 @@ struct RecordLaunch {
   double* chunk_sums;    // [task][chunk][row][position mod kGroups], to be written
   void* values;          // Real [value][stride]: where a network leaves what it observed
 };
-
-/// The shared memory in which the kernel passes values between its threads. Its counters follow.
-inline std::size_t staging_bytes(int values, std::size_t real_bytes) {
-  return real_bytes * values * kRecordThreads;
-}
 
 /// Writes sums[task][i], the sum over chunks of chunk_sums[task][chunk][i].
 void add_chunks(const RecordLaunch& records, int sums_per_record, double* sums);

@@ -52,6 +52,9 @@ class Backend {
   /// Back ends that agree on this give the same bits, and can continue each other's blocks.
   [[nodiscard]] virtual std::string arithmetic() const = 0;
 
+  /// Why it cannot run typed physics, or nothing.
+  [[nodiscard]] virtual std::string why_no_formulas() const { return {}; }
+
   /// A block starts on a multiple of this.
   [[nodiscard]] virtual Footprint footprint(const Job& job) const = 0;
   /// Depends on the job alone, so that sums round the same way however the blocks are shared out.

@@ -27,7 +27,8 @@ std::string table_formula(const toml::array& points, const Config::Entry& entry)
   for (const toml::node& node : points) {
     const toml::array& point = *node.as_array();
     if (point.size() != 2 || !point[0].is_number() || !point[1].is_number())
-      refuse(entry.origin, fmt::format("each point of '{}' must be a pair of numbers: [time, value].", entry.key));
+      refuse(entry.origin,
+             fmt::format("each point of '{}' must be a pair of numbers: [time, value].", entry.key));
     formula += fmt::format(", {}, {}", to_number(point[0]), to_number(point[1]));
   }
   return formula + ")";
@@ -62,13 +63,24 @@ Value to_value(const toml::node& node, const Config::Entry& entry) {
   return numbers;
 }
 
-void fill_range(Config::Entry& entry, double from, double to, double points, bool geometric) {
+/// Of the grid that the other keys' sweeps span.
+double points_beside(const std::vector<Config::Entry>& entries, const std::string& key) {
+  double points = 1;
+  for (const Config::Entry& entry : entries)
+    points *= same_name(entry.key, key) ? 1 : static_cast<double>(entry.values.size());
+  return points;
+}
+
+void fill_range(Config::Entry& entry, double from, double to, double points, bool geometric,
+                double other_points) {
   if (!std::isfinite(from) || !std::isfinite(to))
     refuse(entry.origin, fmt::format("the range of '{}' needs finite ends.", entry.key));
   if (!(points >= 2 && points <= kMaxSweepPoints) || points != std::floor(points)) {
     refuse(entry.origin, fmt::format("the range of '{}' has {} points. Give a whole number from 2 to {}.",
                                      entry.key, points, kMaxSweepPoints));
   }
+  if (points * other_points > kMaxSweepPoints) refuse_sweep_size(entry.origin, entry.key);
+  entry.values.reserve(static_cast<std::size_t>(points));
   if (geometric && !(from > 0 && to > 0))
     refuse(entry.origin, fmt::format("the geometric range of '{}' needs positive ends.", entry.key));
   entry.range = fmt::format("{{ from = {}, to = {}, points = {}, log = {} }}", from, to, points, geometric);
@@ -81,7 +93,7 @@ void fill_range(Config::Entry& entry, double from, double to, double points, boo
   }
 }
 
-void read_range(Config::Entry& entry, const toml::table& range) {
+void read_range(Config::Entry& entry, const toml::table& range, double other_points) {
   const std::size_t known = range.contains("log") ? 4 : 3;
   if (!range["from"].is_number() || !range["to"].is_number() || !range["points"].is_number() ||
       range.size() != known || (known == 4 && !range["log"].is_boolean())) {
@@ -90,12 +102,12 @@ void read_range(Config::Entry& entry, const toml::table& range) {
                                      entry.key));
   }
   fill_range(entry, to_number(range.at("from")), to_number(range.at("to")), to_number(range.at("points")),
-             range["log"].value_or(false));
+             range["log"].value_or(false), other_points);
 }
 
-void read_sweep(Config::Entry& entry, const toml::node& node) {
+void read_sweep(Config::Entry& entry, const toml::node& node, double other_points) {
   entry.swept = true;
-  if (const auto* range = node.as_table()) return read_range(entry, *range);
+  if (const auto* range = node.as_table()) return read_range(entry, *range, other_points);
   if (!node.is_array()) {
     refuse(
         entry.origin,
@@ -121,9 +133,9 @@ auto in_written_order(const toml::table& table) {
 template <class Visit>
 void flatten(const std::string& key, const toml::node& node, const Visit& visit) {
   const toml::table* table = node.as_table();
-  if (table == nullptr || table->contains("from") || table->contains("points"))
-    return visit(key, node);
-  for (const auto& [inner, item] : in_written_order(*table)) flatten(key.empty() ? inner : key + '.' + inner, *item, visit);
+  if (table == nullptr || table->contains("from") || table->contains("points")) return visit(key, node);
+  for (const auto& [inner, item] : in_written_order(*table))
+    flatten(key.empty() ? inner : key + '.' + inner, *item, visit);
 }
 
 /// toml++ limits nested brackets, but follows a dotted key to any depth and would overflow the stack.
@@ -131,6 +143,9 @@ void refuse_deep_keys(std::string_view text, const std::string& origin) {
   constexpr int kMaxDots = 200;
   int dots = 0;
   int line = 1;
+  // A formula's decimal points nest nothing, but strings of several lines are not followed here.
+  const bool follows_strings =
+      text.find(R"(""")") == std::string_view::npos && text.find("'''") == std::string_view::npos;
   char quote = 0;
   bool escaped = false;
   for (const char letter : text) {
@@ -142,7 +157,7 @@ void refuse_deep_keys(std::string_view text, const std::string& origin) {
     escaped = !escaped && quote == '"' && letter == '\\';
     if (letter == '\n' || (letter == ',' && quote == 0)) dots = 0;
     line += letter == '\n' ? 1 : 0;
-    if (letter == '.' && quote == 0 && ++dots > kMaxDots)
+    if (letter == '.' && (quote == 0 || !follows_strings) && ++dots > kMaxDots)
       refuse(fmt::format("{}:{}", origin, line), fmt::format("a key may nest at most {} deep.", kMaxDots));
   }
 }
@@ -197,7 +212,7 @@ std::pair<Config::Entry, std::string> split_assignment(std::string_view flag, st
   return {entry, std::string(assignment.substr(equals + 1))};
 }
 
-void parse_range(Config::Entry& entry, const std::vector<std::string>& parts) {
+void parse_range(Config::Entry& entry, const std::vector<std::string>& parts, double other_points) {
   const auto number = [&](std::size_t index) {
     const Value value = index < parts.size() ? parse_value(parts[index], entry) : Value{};
     if (const auto* count = std::get_if<std::int64_t>(&value)) return static_cast<double>(*count);
@@ -207,7 +222,7 @@ void parse_range(Config::Entry& entry, const std::vector<std::string>& parts) {
   };
   const bool geometric = parts.size() == 4 && same_name(parts[3], "log");
   if (parts.size() > 3 && !geometric) refuse(entry.origin, "only :log may follow FROM:TO:POINTS.");
-  fill_range(entry, number(0), number(1), number(2), geometric);
+  fill_range(entry, number(0), number(1), number(2), geometric, other_points);
 }
 
 toml::table parse_document(std::string_view text, const std::string& source_name) {
@@ -265,7 +280,8 @@ Config Config::from_toml(std::string_view text, const std::string& source_name) 
     } else if (same_name(key, "sweep") && node->is_table()) {
       for (const auto& [outer_key, outer] : in_written_order(*node->as_table())) {
         flatten(outer_key, *outer, [&](const std::string& swept_key, const toml::node& values) {
-          read_sweep(sweeps.emplace_back(entry_for(swept_key, values)), values);
+          const double other_points = points_beside(sweeps, swept_key);
+          read_sweep(sweeps.emplace_back(entry_for(swept_key, values)), values, other_points);
           if (sweeps.size() > kMaxSweptKeys)
             refuse(sweeps.back().origin, fmt::format("at most {} keys can be swept.", kMaxSweptKeys));
         });
@@ -321,12 +337,13 @@ Config& Config::parse_set(std::string_view assignment) {
     entry.values = {parse_value(text, entry)};
     return add(std::move(entry));
   }
-  flatten(entry.key, parse_document("table = " + text, entry.origin).at("table"), [&, outer = entry](const std::string& key, const toml::node& value) {
-    Entry setting = outer;
-    setting.key = key;
-    setting.values = {to_value(value, setting)};
-    add(std::move(setting));
-  });
+  flatten(entry.key, parse_document("table = " + text, entry.origin).at("table"),
+          [&, outer = entry](const std::string& key, const toml::node& value) {
+            Entry setting = outer;
+            setting.key = key;
+            setting.values = {to_value(value, setting)};
+            add(std::move(setting));
+          });
   return *this;
 }
 
@@ -335,9 +352,9 @@ Config& Config::parse_sweep(std::string_view assignment) {
   entry.swept = true;
   if (boost::algorithm::trim_copy(text).starts_with('{')) {
     const toml::table document = parse_document("range = " + text, entry.origin);
-    read_sweep(entry, document.at("range"));
+    read_sweep(entry, document.at("range"), points_beside(entries_, entry.key));
   } else if (const auto parts = split_outside_brackets(text, ':'); parts.size() > 1) {
-    parse_range(entry, parts);
+    parse_range(entry, parts, points_beside(entries_, entry.key));
   } else {
     for (const std::string& item : split_outside_brackets(text, ','))
       entry.values.push_back(parse_value(item, entry));

@@ -70,7 +70,9 @@ std::optional<Value> as_names(const Value& value) {
   const auto* text = std::get_if<std::string>(&value);
   if (text == nullptr) return std::nullopt;
   std::vector<std::string> names;
-  boost::algorithm::split(names, *text, [](char letter) { return std::string_view("[], ").find(letter) != std::string_view::npos; });
+  boost::algorithm::split(names, *text, [](char letter) {
+    return std::string_view("[], ").find(letter) != std::string_view::npos;
+  });
   std::erase(names, "");
   return names;
 }
@@ -91,10 +93,14 @@ std::optional<Value> converted(const Parameter& parameter, const Value& value, c
         if (word != nullptr && same_name(*word, choice)) return choice;
       }
       if (!parameter.or_formula) return std::nullopt;
-      return word != nullptr ? std::optional(value) : as_number(value) ? std::optional<Value>(to_toml(value)) : std::nullopt;
+      return word != nullptr    ? std::optional(value)
+             : as_number(value) ? std::optional<Value>(to_toml(value))
+                                : std::nullopt;
     case Kind::formula: {
       const auto number = as_number(value);
-      return word != nullptr ? std::optional(value) : number && std::isfinite(*number) ? std::optional<Value>(*number) : std::nullopt;
+      return word != nullptr                    ? std::optional(value)
+             : number && std::isfinite(*number) ? std::optional<Value>(*number)
+                                                : std::nullopt;
     }
     case Kind::names: return as_names(value);
     case Kind::flag:
@@ -107,7 +113,9 @@ std::optional<Value> converted(const Parameter& parameter, const Value& value, c
 }
 
 std::string remedy(const Parameter& parameter, const Value& value, const Config::Entry& entry) {
-  if (parameter.kind != Kind::numbers && !entry.swept && (std::holds_alternative<std::vector<double>>(value) || std::holds_alternative<std::vector<std::string>>(value))) {
+  if (parameter.kind != Kind::numbers && !entry.swept &&
+      (std::holds_alternative<std::vector<double>>(value) ||
+       std::holds_alternative<std::vector<std::string>>(value))) {
     return "To try several values, sweep it.";
   }
   const bool text_for_number =

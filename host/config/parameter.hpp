@@ -45,7 +45,8 @@ struct Parameter {
   /// The user declared it, for formulas to use.
   bool constant = false;
 
-  /// The value in the type of its kind (double, int64, string, bool, list; a formula is a string or a double), or an InputError.
+  /// The value in the type of its kind (double, int64, string, bool, list; a formula is a string or a
+  /// double), or an InputError.
   [[nodiscard]] Value checked(const Value& value, const Config::Entry& entry) const;
 };
 

@@ -38,12 +38,7 @@ Sweep::Sweep(const Config& config, const std::vector<Parameter>& parameters) {
     Key& key = keys_[*axis];
     key.stride = points_;
     points_ *= key.values.size();
-    if (points_ > kMaxSweepPoints) {
-      refuse(key.origin,
-             fmt::format(
-                 "with '{}' the sweep has over {} points, too many to hold in memory. Sweep fewer values.",
-                 key.parameter.name, kMaxSweepPoints));
-    }
+    if (points_ > kMaxSweepPoints) refuse_sweep_size(key.origin, key.parameter.name);
   }
 }
 
@@ -52,8 +47,8 @@ void Sweep::read(const Config::Entry& entry) {
     refuse(entry.origin, "the model cannot be set or swept here. Name it once, first.");
   const std::optional<std::string> constant = name_under(kConstants, entry.key);
   if (constant && !entry.swept) return;  // it is that key's default
-  const auto found =
-      std::ranges::find_if(keys_, [&](const Key& key) { return same_name(key.parameter.name, constant.value_or(entry.key)); });
+  const auto found = std::ranges::find_if(
+      keys_, [&](const Key& key) { return same_name(key.parameter.name, constant.value_or(entry.key)); });
   if (found == keys_.end()) {
     std::vector<std::string> names;
     for (const Key& key : keys_) names.push_back(key.parameter.name);
@@ -111,7 +106,8 @@ std::vector<const Sweep::Key*> Sweep::axes() const {
 std::string Sweep::to_toml() const {
   std::string text;
   for (const Key& key : keys_) {
-    const std::string name = key.parameter.constant ? fmt::format("{}.{}", kConstants, key.parameter.name) : key.parameter.name;
+    const std::string name =
+        key.parameter.constant ? fmt::format("{}.{}", kConstants, key.parameter.name) : key.parameter.name;
     if ((key.stride == 0 || key.parameter.constant) && !key.values.empty())
       text += fmt::format("{} = {}\n", toml_key(name), thermolearn::to_toml(key.values.front()));
   }

@@ -7,6 +7,7 @@
 #include <numeric>
 #include <utility>
 
+#include "config/limits.hpp"
 #include "thermolearn/errors.hpp"
 
 namespace thermolearn {
@@ -37,7 +38,9 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
 bool same_name(std::string_view a, std::string_view b) { return std::ranges::equal(a, b, same_letter); }
 
 std::optional<std::string> name_under(std::string_view table, const std::string& key) {
-  if (key.size() <= table.size() || key[table.size()] != '.' || !same_name(key.substr(0, table.size()), table)) return std::nullopt;
+  if (key.size() <= table.size() || key[table.size()] != '.' ||
+      !same_name(key.substr(0, table.size()), table))
+    return std::nullopt;
   return key.substr(table.size() + 1);
 }
 
@@ -63,7 +66,8 @@ std::string suggestion(std::string_view name, const std::vector<std::string>& ca
 std::string to_toml(const Value& value) {
   if (const auto* list = std::get_if<std::vector<double>>(&value))
     return fmt::format("[{}]", fmt::join(*list, ", "));
-  if (const auto* words = std::get_if<std::vector<std::string>>(&value)) return fmt::format("[{:?}]", fmt::join(*words, ", "));
+  if (const auto* words = std::get_if<std::vector<std::string>>(&value))
+    return fmt::format("[{:?}]", fmt::join(*words, ", "));
   if (const auto* text = std::get_if<std::string>(&value)) return fmt::format("{:?}", *text);
   if (const auto* flag = std::get_if<bool>(&value)) return fmt::format("{}", *flag);
   if (const auto* count = std::get_if<std::int64_t>(&value)) return fmt::format("{}", *count);
@@ -72,6 +76,13 @@ std::string to_toml(const Value& value) {
 
 void refuse(const std::string& origin, const std::string& message) {
   throw InputError(origin.empty() ? message : origin + ": " + message);
+}
+
+void refuse_sweep_size(const std::string& origin, const std::string& key) {
+  refuse(
+      origin,
+      fmt::format("with '{}' the sweep has over {} points, too many to hold in memory. Sweep fewer values.",
+                  key, kMaxSweepPoints));
 }
 
 }  // namespace thermolearn

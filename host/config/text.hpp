@@ -27,5 +27,6 @@ std::string toml_key(const std::string& key);
 
 /// Throws InputError as "origin: message".
 [[noreturn]] void refuse(const std::string& origin, const std::string& message);
+[[noreturn]] void refuse_sweep_size(const std::string& origin, const std::string& key);
 
 }  // namespace thermolearn

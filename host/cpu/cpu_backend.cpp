@@ -69,7 +69,7 @@ class CpuWorker final : public Worker {
               layout.totals(state_.data()),
               job().workload.weights,
               threads_to_spare_ ? share_out : nullptr,
- kernels_.program};
+              kernels_.program};
     if (state.empty()) {
       kernels_.start(block_, static_cast<int>(points));
     } else {

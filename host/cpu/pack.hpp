@@ -197,8 +197,12 @@ struct Pack {
 
 // A function of the vocabulary, and SLEEF's name and accuracy for it in single and in double precision.
 #define THERMOLEARN_FROM_SLEEF(name, single, single_accuracy, wide, wide_accuracy) \
-  THERMOLEARN_INLINE Pack<float> name(Pack<float> x) { return THERMOLEARN_SLEEF_FLOAT(single, single_accuracy)(x.lanes); } \
-  THERMOLEARN_INLINE Pack<double> name(Pack<double> x) { return THERMOLEARN_SLEEF_DOUBLE(wide, wide_accuracy)(x.lanes); }
+  THERMOLEARN_INLINE Pack<float> name(Pack<float> x) {                             \
+    return THERMOLEARN_SLEEF_FLOAT(single, single_accuracy)(x.lanes);              \
+  }                                                                                \
+  THERMOLEARN_INLINE Pack<double> name(Pack<double> x) {                           \
+    return THERMOLEARN_SLEEF_DOUBLE(wide, wide_accuracy)(x.lanes);                 \
+  }
 
 THERMOLEARN_FROM_SLEEF(acos, acos, u35, acos, u35)
 THERMOLEARN_FROM_SLEEF(asin, asin, u35, asin, u35)
@@ -214,8 +218,12 @@ THERMOLEARN_FROM_SLEEF(tanh, tanh, u35, tanh, u35)
 THERMOLEARN_FROM_SLEEF(quick_cos, fastcos, u3500, cos, u35)
 THERMOLEARN_FROM_SLEEF(quick_sin, fastsin, u3500, sin, u35)
 
-THERMOLEARN_INLINE Pack<float> pow(Pack<float> x, Pack<float> y) { return THERMOLEARN_SLEEF_FLOAT(pow, u10)(x.lanes, y.lanes); }
-THERMOLEARN_INLINE Pack<double> pow(Pack<double> x, Pack<double> y) { return THERMOLEARN_SLEEF_DOUBLE(pow, u10)(x.lanes, y.lanes); }
+THERMOLEARN_INLINE Pack<float> pow(Pack<float> x, Pack<float> y) {
+  return THERMOLEARN_SLEEF_FLOAT(pow, u10)(x.lanes, y.lanes);
+}
+THERMOLEARN_INLINE Pack<double> pow(Pack<double> x, Pack<double> y) {
+  return THERMOLEARN_SLEEF_DOUBLE(pow, u10)(x.lanes, y.lanes);
+}
 
 }  // namespace thermolearn::cpu::THERMOLEARN_SIMD
 

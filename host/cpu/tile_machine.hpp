@@ -1,5 +1,5 @@
-// Runs a tape on one tile of trajectories. Its instructions are bound to addresses beforehand, for several steps in
-// a row, so that running one is a single call.
+// Runs a tape on one tile of trajectories. Its instructions are bound to addresses beforehand, for several
+// steps in a row, so that running one is a single call.
 #pragma once
 
 #include <tbb/cache_aligned_allocator.h>
@@ -17,7 +17,8 @@ namespace thermolearn::cpu {
 template <class Real>
 class TileMachine {
  public:
-  /// Each of `rows` runs has its own noise and shared numbers. Output i becomes the input `feeds(i)` of the next.
+  /// Each of `rows` runs has its own noise and shared numbers. Output i becomes the input `feeds(i)` of the
+  /// next.
   TileMachine(const TileRoutines& routines, const Tape& tape, int rows, const std::vector<Input>& feeds = {})
       : lanes_(routines.lanes),
         rows_(rows),
@@ -51,12 +52,14 @@ class TileMachine {
   [[nodiscard]] Real* shared(int row) { return shared_.data() + shared_results_.size() * row; }
 
   void set_tables(const double* of_point, const double* of_record) {
-    for (const auto& [call, op] : lookups_) calls_[call].operands[1] = op == Op::point_entry ? of_point : of_record;
+    for (const auto& [call, op] : lookups_)
+      calls_[call].operands[1] = op == Op::point_entry ? of_point : of_record;
   }
 
   void run(int first_row, int end_row) const {
     const std::size_t per_row = calls_.size() / rows_;
-    for (const TileCall *call = calls_.data() + per_row * first_row, *end = calls_.data() + per_row * end_row; call != end; ++call)
+    for (const TileCall *call = calls_.data() + per_row * first_row, *end = calls_.data() + per_row * end_row;
+         call != end; ++call)
       call->run(*call);
   }
 
@@ -69,7 +72,8 @@ class TileMachine {
   std::vector<int> allocate(const Tape& tape) {
     std::vector<std::size_t> last_use(tape.code.size());
     for (std::size_t index = 0; index < tape.code.size(); ++index) {
-      for (int i = 0; i < operand_count(tape.code[index].op); ++i) last_use[tape.code[index].operands[i]] = index;
+      for (int i = 0; i < operand_count(tape.code[index].op); ++i)
+        last_use[tape.code[index].operands[i]] = index;
     }
     tile_count_ = 2 * outputs_ + (normals_ + uniforms_) * rows_;
     std::vector<int> places(tape.code.size(), kNowhere);
@@ -79,12 +83,15 @@ class TileMachine {
       const Input input = instruction.input;
       if (!instruction.varies) continue;
       if (instruction.op == Op::input) {
-        if (input.source != Source::normal && input.source != Source::uniform && !fed_by_.contains(input)) loaded_[input] = tile_count_++;
+        if (input.source != Source::normal && input.source != Source::uniform && !fed_by_.contains(input))
+          loaded_[input] = tile_count_++;
         continue;
       }
       for (int i = 0; i < operand_count(instruction.op); ++i) {
         const int place = places[instruction.operands[i]];
-        if (place != kNowhere && last_use[instruction.operands[i]] == index && std::ranges::count(free, place) == 0) free.push_back(place);
+        if (place != kNowhere && last_use[instruction.operands[i]] == index &&
+            std::ranges::count(free, place) == 0)
+          free.push_back(place);
       }
       if (std::ranges::count(tape.outputs, index) > 0) continue;
       if (free.empty()) free.push_back(tile_count_++);
@@ -122,13 +129,15 @@ class TileMachine {
       add_call(instruction.op, at[index], instruction.operands);
     }
     for (int index = 0; index < outputs_; ++index) {
-      if (at[tape.outputs[index]] != output(index, row + 1)) add_call(Op::copy, output(index, row + 1), {tape.outputs[index]});
+      if (at[tape.outputs[index]] != output(index, row + 1))
+        add_call(Op::copy, output(index, row + 1), {tape.outputs[index]});
     }
   }
 
   Real* input_tile(Input input, int row) {
     if (fed_by_.contains(input)) return output(fed_by_.at(input), row);
-    return loaded_.contains(input) ? tile(loaded_.at(input)) : noise(input.source, input.index) + row * lanes_;
+    return loaded_.contains(input) ? tile(loaded_.at(input))
+                                   : noise(input.source, input.index) + row * lanes_;
   }
 
   int lanes_;

@@ -54,14 +54,15 @@ Run operation(Op op, unsigned shared) {
 }
 
 template <class Real, auto Fill>
-void fill(const Stream& stream, std::uint64_t first_trajectory, std::uint64_t first_draw, int draws, void* numbers) {
+void fill(const Stream& stream, std::uint64_t first_trajectory, std::uint64_t first_draw, int draws,
+          void* numbers) {
   Fill(stream, first_trajectory, first_draw, draws, static_cast<Real*>(numbers));
 }
 
 template <class Real>
 TileRoutines routines() {
-  return {kTileLanes<Real>, operation<Real>, fill<Real, fill_normals<Real>>, fill<Real, fill_joined_normals<Real>>,
-          fill<Real, fill_uniforms<Real>>};
+  return {kTileLanes<Real>, operation<Real>, fill<Real, fill_normals<Real>>,
+          fill<Real, fill_joined_normals<Real>>, fill<Real, fill_uniforms<Real>>};
 }
 
 }  // namespace
@@ -69,7 +70,8 @@ TileRoutines routines() {
 
 template <>
 TileRoutines tile_routines<Target::THERMOLEARN_SIMD>(Precision precision) {
-  return precision == Precision::float32 ? THERMOLEARN_SIMD::routines<float>() : THERMOLEARN_SIMD::routines<double>();
+  return precision == Precision::float32 ? THERMOLEARN_SIMD::routines<float>()
+                                         : THERMOLEARN_SIMD::routines<double>();
 }
 
 }  // namespace thermolearn::cpu

@@ -18,7 +18,8 @@ struct TileRoutines {
   /// Bit i of `shared` says that operand i is one number.
   decltype(TileCall::run) (*operation)(Op op, unsigned shared);
   /// As in tile.hpp, with numbers of the routines' precision.
-  using Fill = void (*)(const Stream& stream, std::uint64_t first_trajectory, std::uint64_t first_draw, int draws, void* numbers);
+  using Fill = void (*)(const Stream& stream, std::uint64_t first_trajectory, std::uint64_t first_draw,
+                        int draws, void* numbers);
   Fill fill_normals;
   Fill fill_joined_normals;
   Fill fill_uniforms;

@@ -41,7 +41,8 @@ auto substituting(const Substitution& inputs) {
   return memoised<Expr>([&inputs, sources](const Expr& expr, auto& again) -> Expr {
     if ((expr->sources & sources) == 0) return expr;
     if (expr->op == Op::input) return inputs.contains(expr->input) ? inputs.at(expr->input) : expr;
-    return Expr::make(expr->op, again(expr.operand(0)), again(expr.operand(1)), again(expr.operand(2)), again(expr.operand(3)));
+    return Expr::make(expr->op, again(expr.operand(0)), again(expr.operand(1)), again(expr.operand(2)),
+                      again(expr.operand(3)));
   });
 }
 
@@ -118,7 +119,8 @@ Expr difference(const Expr& expr, const Substitution& before, const Substitution
       case Op::subtract: return again(a) - again(b);
       case Op::negate: return -again(a);
       case Op::multiply:
-        return a.same_as(b) ? again(a) * (earlier(a) + later(a)) : again(a) * later(b) + earlier(a) * again(b);
+        return a.same_as(b) ? again(a) * (earlier(a) + later(a))
+                            : again(a) * later(b) + earlier(a) * again(b);
       default: return later(whole) - earlier(whole);
     }
   })(expr);
@@ -145,7 +147,8 @@ double value_of(const Expr& expr, const std::map<Input, double>& inputs) {
   return memoised<double>([&](const Expr& whole, auto& again) -> double {
     if (whole.is_constant()) return whole->value;
     if (whole->op == Op::input) return inputs.at(whole->input);
-    return apply(whole->op, again(whole.operand(0)), again(whole.operand(1)), again(whole.operand(2)), again(whole.operand(3)));
+    return apply(whole->op, again(whole.operand(0)), again(whole.operand(1)), again(whole.operand(2)),
+                 again(whole.operand(3)));
   })(expr);
 }
 
@@ -171,7 +174,8 @@ std::vector<double> breaks_in(const std::vector<Expr>& exprs, Input input, doubl
   for (const Expr& expr : exprs) collect(expr);
 
   std::vector<double> samples;
-  for (int i = 0; i <= kSamples; ++i) samples.push_back(std::lerp(from, to, static_cast<double>(i) / kSamples));
+  for (int i = 0; i <= kSamples; ++i)
+    samples.push_back(std::lerp(from, to, static_cast<double>(i) / kSamples));
   Evaluator evaluator(switches);
   evaluator.evaluate(samples.size(), [&](Input /*input*/) { return std::span<const double>(samples); });
   const double resolution = 1e-12 * (to - from);
@@ -190,7 +194,9 @@ std::vector<double> breaks_in(const std::vector<Expr>& exprs, Input input, doubl
     }
   }
   std::ranges::sort(breaks);
-  breaks.erase(std::unique(breaks.begin(), breaks.end(), [&](double a, double b) { return b - a <= resolution; }), breaks.end());
+  breaks.erase(
+      std::unique(breaks.begin(), breaks.end(), [&](double a, double b) { return b - a <= resolution; }),
+      breaks.end());
   return breaks;
 }
 

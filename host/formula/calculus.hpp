@@ -30,7 +30,8 @@ double value_of(const Expr& expr, const std::map<Input, double>& inputs = {});
 /// The innermost term, as the user wrote it, that is not finite there; empty if the expression is finite.
 std::string failing_term(const Expr& expr, const std::map<Input, double>& inputs);
 
-/// The rising values of one input, strictly between two, at which a part that reads only it has a jump or a kink.
+/// The rising values of one input, strictly between two, at which a part that reads only it has a jump or a
+/// kink.
 std::vector<double> breaks_in(const std::vector<Expr>& exprs, Input input, double from, double to);
 
 }  // namespace thermolearn

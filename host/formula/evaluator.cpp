@@ -5,8 +5,8 @@
 
 namespace thermolearn {
 
-void evaluate(const Tape& tape, const double* numbers, std::size_t count, const InputValues& inputs, bool shared_only,
-              std::vector<double>& results) {
+void evaluate(const Tape& tape, const double* numbers, std::size_t count, const InputValues& inputs,
+              bool shared_only, std::vector<double>& results) {
   results.resize(tape.code.size() * count);
   std::vector<char> alike(tape.code.size());  // for all of the `count`, so that it is worked out once
   for (std::size_t index = 0; index < tape.code.size(); ++index) {
@@ -26,10 +26,11 @@ void evaluate(const Tape& tape, const double* numbers, std::size_t count, const 
         from[i] = &results[instruction.operands[i] * count];
         once &= alike[instruction.operands[i]] != 0;
       }
-      boost::mp11::mp_with_index<static_cast<std::size_t>(Op::count)>(static_cast<std::size_t>(instruction.op), [&](auto op) {
-        for (std::size_t i = 0; i < (once ? 1 : count); ++i)
-          result[i] = apply<static_cast<Op>(op())>(from[0][i], from[1][i], from[2][i], from[3][i]);
-      });
+      boost::mp11::mp_with_index<static_cast<std::size_t>(Op::count)>(
+          static_cast<std::size_t>(instruction.op), [&](auto op) {
+            for (std::size_t i = 0; i < (once ? 1 : count); ++i)
+              result[i] = apply<static_cast<Op>(op())>(from[0][i], from[1][i], from[2][i], from[3][i]);
+          });
     }
     alike[index] = once ? 1 : 0;
     if (once) std::fill_n(result + 1, count - 1, *result);

@@ -14,8 +14,8 @@ using InputValues = std::function<std::span<const double>(Input)>;
 
 /// Fills results[instruction][count]. With `shared_only` it skips the instructions that vary. Tables are not
 /// looked up.
-void evaluate(const Tape& tape, const double* numbers, std::size_t count, const InputValues& inputs, bool shared_only,
-              std::vector<double>& results);
+void evaluate(const Tape& tape, const double* numbers, std::size_t count, const InputValues& inputs,
+              bool shared_only, std::vector<double>& results);
 
 class Evaluator {
  public:

@@ -25,7 +25,8 @@ std::optional<Expr> simpler_product(const Expr& a, const Expr& b) {
   if (b.is(1)) return a;
   if (a->op == Op::negate) return -(a.operand(0) * b);
   if (b->op == Op::negate) return a.is_constant() ? -a * b.operand(0) : -(a * b.operand(0));
-  if (is_scaled(b)) return a.is_constant() ? (a * b.operand(0)) * b.operand(1) : b.operand(0) * (a * b.operand(1));
+  if (is_scaled(b))
+    return a.is_constant() ? (a * b.operand(0)) * b.operand(1) : b.operand(0) * (a * b.operand(1));
   if (is_scaled(a)) return a.operand(0) * (a.operand(1) * b);
   return std::nullopt;
 }
@@ -93,7 +94,10 @@ Expr Expr::parameter(std::string_view name, double value) {
 
 Expr Expr::input(Source source, int index) {
   const auto kind = static_cast<unsigned>(source);
-  return of({.op = Op::input, .input = {source, index}, .shape = mixed(mixed(3, kind), index), .sources = 1U << kind});
+  return of({.op = Op::input,
+             .input = {source, index},
+             .shape = mixed(mixed(3, kind), index),
+             .sources = 1U << kind});
 }
 
 Expr Expr::make(Op op, const Expr& a, const Expr& b, const Expr& c, const Expr& d) {
@@ -116,7 +120,9 @@ Expr Expr::make(Op op, const Expr& a, const Expr& b, const Expr& c, const Expr& 
   return plain_number ? Expr(value) : of({.op = Op::parameter, .value = value, .shape = node.shape});
 }
 
-Expr Expr::operand(int index) const { return index < operand_count(node_->op) ? Expr(node_->operands[index]) : Expr(); }
+Expr Expr::operand(int index) const {
+  return index < operand_count(node_->op) ? Expr(node_->operands[index]) : Expr();
+}
 
 bool Expr::is_constant() const { return node_->op == Op::number || node_->op == Op::parameter; }
 bool Expr::is(double number) const { return node_->op == Op::number && node_->value == number; }

@@ -27,8 +27,8 @@ class Expr {
   struct Node;
 
   Expr(double number = 0);
-  /// A number that may differ from point to point of a sweep. Nothing is simplified on account of its value, so
-  /// all points get the same code. Parameters of the same name and value are one.
+  /// A number that may differ from point to point of a sweep. Nothing is simplified on account of its value,
+  /// so all points get the same code. Parameters of the same name and value are one.
   static Expr parameter(std::string_view name, double value);
   static Expr input(Source source, int index = 0);
   static Expr make(Op op, const Expr& a, const Expr& b = {}, const Expr& c = {}, const Expr& d = {});
@@ -79,7 +79,9 @@ inline Expr& operator+=(Expr& a, const Expr& b) { return a = a + b; }
 
 // The vocabulary of physics/portable.hpp, so that templates over a lane type can build expressions too.
 inline Expr fma(const Expr& a, const Expr& b, const Expr& c) { return a * b + c; }
-inline Expr select(const Expr& condition, const Expr& a, const Expr& b) { return Expr::make(Op::select, condition, a, b); }
+inline Expr select(const Expr& condition, const Expr& a, const Expr& b) {
+  return Expr::make(Op::select, condition, a, b);
+}
 inline bool any_below(const Expr& /*a*/, const Expr& /*b*/) { return true; }
 inline Expr at_least(const Expr& a, const Expr& limit) { return Expr::make(Op::max, a, limit); }
 inline Expr at_most(const Expr& a, const Expr& limit) { return Expr::make(Op::min, a, limit); }

@@ -27,7 +27,8 @@ struct Knot {
 Expr between(const Expr& x, std::span<const Knot> knots) {
   if (knots.size() > 2) {
     const std::size_t middle = knots.size() / 2;
-    return select(x < knots[middle].place, between(x, knots.first(middle + 1)), between(x, knots.subspan(middle)));
+    return select(x < knots[middle].place, between(x, knots.first(middle + 1)),
+                  between(x, knots.subspan(middle)));
   }
   const auto& [left, right] = std::tie(knots.front(), knots.back());
   if (left.place->value == right.place->value) return right.value;
@@ -37,14 +38,19 @@ Expr between(const Expr& x, std::span<const Knot> knots) {
 /// Its numbers count as parameters, so that tables of the same length share their code.
 Expr table(Arguments a) {
   if (a.size() < 3 || a.size() % 2 == 0 || !std::ranges::all_of(a.subspan(1), &Expr::is_constant))
-    throw InputError("write table(t, t1, value1, t2, value2, ...), with numbers or constants for the points.");
+    throw InputError(
+        "write table(t, t1, value1, t2, value2, ...), with numbers or constants for the points.");
   std::vector<Knot> knots;
   for (std::size_t i = 1; i < a.size(); i += 2) {
     if (i > 1 && a[i]->value < a[i - 2]->value)
-      throw InputError(fmt::format("a table's points must not go back, but {} follows {}.", a[i]->value, a[i - 2]->value));
-    knots.push_back({Expr::parameter(fmt::format("place {}", i), a[i]->value), Expr::parameter(fmt::format("value {}", i), a[i + 1]->value)});
+      throw InputError(
+          fmt::format("a table's points must not go back, but {} follows {}.", a[i]->value, a[i - 2]->value));
+    knots.push_back({Expr::parameter(fmt::format("place {}", i), a[i]->value),
+                     Expr::parameter(fmt::format("value {}", i), a[i + 1]->value)});
   }
-  return select(knots.front().place < a[0], select(a[0] < knots.back().place, between(a[0], knots), knots.back().value), knots.front().value);
+  return select(knots.front().place < a[0],
+                select(a[0] < knots.back().place, between(a[0], knots), knots.back().value),
+                knots.front().value);
 }
 
 constexpr Function kFunctions[] = {
@@ -84,7 +90,8 @@ constexpr Function kFunctions[] = {
 
 Expr Function::call(Arguments given) const {
   if (arguments > 0 && std::ssize(given) != arguments)
-    throw InputError(fmt::format("{} takes {} argument{}, not {}.", name, arguments, arguments == 1 ? "" : "s", given.size()));
+    throw InputError(fmt::format("{} takes {} argument{}, not {}.", name, arguments,
+                                 arguments == 1 ? "" : "s", given.size()));
   return build(given);
 }
 

@@ -17,7 +17,9 @@ namespace {
 bool is_digit(char letter) { return letter >= '0' && letter <= '9'; }
 
 /// Bytes beyond ASCII count as letters, so that a name may be Greek.
-bool is_letter(char letter) { return letter == '_' || (letter & 0x80) != 0 || ((letter | 0x20) >= 'a' && (letter | 0x20) <= 'z'); }
+bool is_letter(char letter) {
+  return letter == '_' || (letter & 0x80) != 0 || ((letter | 0x20) >= 'a' && (letter | 0x20) <= 'z');
+}
 
 Expr is_true(const Expr& a) { return a->op >= Op::less && a->op <= Op::equal ? a : 0 < abs(a); }
 
@@ -28,15 +30,17 @@ class Parser {
 
   Expr parse() {
     if (text_.size() > kMaxFormulaLength)
-      throw InputError(fmt::format("a formula may have at most {} characters, and this has {}.", kMaxFormulaLength, text_.size()));
+      throw InputError(fmt::format("a formula may have at most {} characters, and this has {}.",
+                                   kMaxFormulaLength, text_.size()));
     Expr whole = conditional();
     if (here() == text_.size()) return whole;
     const char next = text_[at_];
     fail(at_, next == ')'   ? "this bracket closes nothing."
               : next == '=' ? "a formula is one expression. To compare, write ==."
               : next == ',' ? "a comma only separates a function's arguments. Numbers take a decimal point."
-              : is_letter(next) || is_digit(next) || next == '(' ? "an operator is missing. To multiply, write *."
-                                                                 : "this is no operator. Use + - * / ^ < <= > >= == != and or.");
+              : is_letter(next) || is_digit(next) || next == '('
+                  ? "an operator is missing. To multiply, write *."
+                  : "this is no operator. Use + - * / ^ < <= > >= == != and or.");
   }
 
  private:
@@ -78,7 +82,8 @@ class Parser {
     std::optional<Expr> all;
     while (true) {
       constexpr std::array<std::string_view, 6> kSigns{"<=", ">=", "==", "!=", "<", ">"};
-      const auto* sign = std::ranges::find_if(kSigns, [this](std::string_view candidate) { return take(candidate); });
+      const auto* sign =
+          std::ranges::find_if(kSigns, [this](std::string_view candidate) { return take(candidate); });
       if (sign == kSigns.end()) return all.value_or(left);
       const Expr right = sum();
       const Op op = sign->size() == 1 ? Op::less : sign->find_first_of("<>") == 0 ? Op::at_most : Op::equal;
@@ -127,12 +132,17 @@ class Parser {
     const std::size_t first = here();
     if (take("(")) {
       Expr inner = conditional();
-      if (!take(")")) fail(here() == text_.size() ? first : at_, here() == text_.size() ? "this bracket is never closed." : "an operator or ')' is missing. To multiply, write *.");
+      if (!take(")"))
+        fail(here() == text_.size() ? first : at_,
+             here() == text_.size() ? "this bracket is never closed."
+                                    : "an operator or ')' is missing. To multiply, write *.");
       return inner;
     }
     if (first < text_.size() && (is_digit(text_[first]) || text_[first] == '.')) return number();
     const std::string_view name = word();
-    if (name.empty()) fail(first, first == text_.size() ? "the formula ends too soon." : "a number, a name or '(' belongs here.");
+    if (name.empty())
+      fail(first,
+           first == text_.size() ? "the formula ends too soon." : "a number, a name or '(' belongs here.");
     at_ += name.size();
     if (const auto known = names_.find(name); known != names_.end()) return known->second;
     if (name == "pi") return std::numbers::pi;
@@ -144,7 +154,8 @@ class Parser {
     }
     for (const auto& [candidate, meaning] : names_) candidates.push_back(candidate);
     candidates.emplace_back("pi");
-    fail(first, fmt::format("unknown name '{:.60}'. {} A constant is declared under [constants].", name, suggestion(name, candidates)));
+    fail(first, fmt::format("unknown name '{:.60}'. {} A constant is declared under [constants].", name,
+                            suggestion(name, candidates)));
   }
 
   Expr number() {
@@ -171,11 +182,13 @@ class Parser {
   Expr term(const Expr& expr, std::size_t first) {
     if (expr.is_constant() && !std::isfinite(expr->value)) fail(first, "this term is not finite.");
     const std::string_view written = text_.substr(first, at_ - first);
-    return limited(expr).written_as(std::string(written.substr(0, written.find_last_not_of(" \t\r\n") + 1).substr(0, 200)));
+    return limited(expr).written_as(
+        std::string(written.substr(0, written.find_last_not_of(" \t\r\n") + 1).substr(0, 200)));
   }
 
   const Expr& limited(const Expr& expr) const {
-    if (expr->depth > kMaxFormulaDepth) fail(at_, fmt::format("a formula may chain at most {} operations.", kMaxFormulaDepth));
+    if (expr->depth > kMaxFormulaDepth)
+      fail(at_, fmt::format("a formula may chain at most {} operations.", kMaxFormulaDepth));
     return expr;
   }
 
@@ -190,7 +203,9 @@ class Parser {
 
   std::string_view word() {
     std::size_t end = here();
-    while (end < text_.size() && (is_letter(text_[end]) || (end > at_ && is_digit(text_[end]))) && !text_.substr(end).starts_with("−")) ++end;
+    while (end < text_.size() && (is_letter(text_[end]) || (end > at_ && is_digit(text_[end]))) &&
+           !text_.substr(end).starts_with("−"))
+      ++end;
     return text_.substr(at_, end - at_);
   }
 
@@ -209,14 +224,16 @@ class Parser {
     while (first > 0 && continues(text_[first])) --first;
     while (end < text_.size() && continues(text_[end])) ++end;
     std::string shown(text_.substr(first, end - first));
-    std::ranges::replace_if(shown, [](unsigned char letter) { return letter < ' ' || letter == 0x7F; }, ' ');
+    std::ranges::replace_if(
+        shown, [](unsigned char letter) { return letter < ' ' || letter == 0x7F; }, ' ');
     const auto column = place - first - std::ranges::count_if(text_.substr(first, place - first), continues);
     throw InputError(fmt::format("{}\n  {}\n  {:>{}}", problem, shown, '^', column + 1));
   }
 
   struct Nested {
     explicit Nested(Parser& owner) : parser(owner) {
-      if (++parser.nesting_ > kMaxFormulaNesting) parser.fail(parser.at_, fmt::format("a formula may nest at most {} deep.", kMaxFormulaNesting));
+      if (++parser.nesting_ > kMaxFormulaNesting)
+        parser.fail(parser.at_, fmt::format("a formula may nest at most {} deep.", kMaxFormulaNesting));
     }
     Nested(const Nested&) = delete;
     Nested& operator=(const Nested&) = delete;

@@ -19,6 +19,8 @@ std::shared_ptr<const Program> shared(Program program) {
   for (const auto& weak : in_use) {
     if (auto other = weak.lock(); other && other->same_as(program)) return other;
   }
+  static std::uint64_t made_so_far = 0;
+  program.serial = ++made_so_far;
   auto made = std::make_shared<const Program>(std::move(program));
   in_use.push_back(made);
   return made;

@@ -1,5 +1,6 @@
-// A small system whose physics is only known at run time. A model writes it as expressions; the CPU interprets
-// it over tiles of trajectories, and the GPU compiles it into the kernels of any other small system.
+// A small system whose physics is only known at run time. A model writes it as expressions; the CPU
+// interprets it over tiles of trajectories, and the GPU compiles it into the kernels of any other small
+// system.
 #pragma once
 
 #include <algorithm>
@@ -16,10 +17,12 @@ namespace thermolearn {
 struct TypedPhysics {
   /// The first state, from Source::normal and uniform.
   std::vector<Expr> first_moving;
-  /// Optional. Replaces the moving numbers `settling_rounds` times before the start, with fresh noise each time.
+  /// Optional. Replaces the moving numbers `settling_rounds` times before the start, with fresh noise each
+  /// time.
   std::vector<Expr> settled_moving;
   int settling_rounds = 0;
-  /// From the moving numbers and the same noise as first_moving: the moving numbers once more, and the fixed ones.
+  /// From the moving numbers and the same noise as first_moving: the moving numbers once more, and the fixed
+  /// ones.
   std::vector<Expr> start_moving;
   std::vector<Expr> fixed;
 
@@ -40,15 +43,21 @@ struct Program {
   Tape start;  // the moving numbers, then the fixed
   Tape step;   // the moving numbers, then the sums
   Tape observe;
-  int rounds_at = 0;  // the place of settling_rounds among a point's numbers
-  int numbers = 0;    // of a point
+  int rounds_at = 0;         // the place of settling_rounds among a point's numbers
+  int numbers = 0;           // of a point
+  std::uint64_t serial = 0;  // no other program of this process has it
 
   [[nodiscard]] bool same_as(const Program& other) const {
-    const auto parts = [](const Program& of) { return std::tie(of.sizes.moving, of.first, of.settle, of.start, of.step, of.observe, of.rounds_at, of.numbers); };
+    const auto parts = [](const Program& of) {
+      return std::tie(of.sizes.moving, of.first, of.settle, of.start, of.step, of.observe, of.rounds_at,
+                      of.numbers);
+    };
     return parts(*this) == parts(other);
   }
 
-  [[nodiscard]] int start_noise(Source source) const { return std::max(first.inputs_from(source), start.inputs_from(source)); }
+  [[nodiscard]] int start_noise(Source source) const {
+    return std::max(first.inputs_from(source), start.inputs_from(source));
+  }
   /// Of a step, in the units of Workload::cost.
   [[nodiscard]] double cost() const;
 };

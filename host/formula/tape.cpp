@@ -14,7 +14,8 @@ class Writer {
 
   int write(const Expr& expr) {
     if (const auto known = written_.find(&*expr); known != written_.end()) return known->second;
-    Instruction instruction{.op = expr->op, .input = expr->input, .varies = expr->op == Op::input && varies(expr->input.source)};
+    Instruction instruction{
+        .op = expr->op, .input = expr->input, .varies = expr->op == Op::input && varies(expr->input.source)};
     if (expr->op == Op::number) instruction.number = expr->value;
     if (expr->op == Op::parameter) instruction.parameter = place_of(expr);
     for (int i = 0; i < operand_count(expr->op); ++i) {
@@ -23,7 +24,8 @@ class Writer {
     }
     instruction.varies |= expr->op == Op::point_entry || expr->op == Op::record_entry;
     const auto [found, is_new] = places_.try_emplace(
-        std::tuple(instruction.op, instruction.operands, instruction.input, std::bit_cast<std::uint64_t>(instruction.number), instruction.parameter),
+        std::tuple(instruction.op, instruction.operands, instruction.input,
+                   std::bit_cast<std::uint64_t>(instruction.number), instruction.parameter),
         static_cast<int>(code.size()));
     if (is_new) code.push_back(instruction);
     return written_[&*expr] = found->second;
@@ -32,10 +34,14 @@ class Writer {
   std::vector<Instruction> code;
 
  private:
-  static bool varies(Source source) { return source != Source::time && source != Source::step && source != Source::record; }
+  static bool varies(Source source) {
+    return source != Source::time && source != Source::step && source != Source::record;
+  }
 
   int place_of(const Expr& parameter) {
-    const auto [found, is_new] = parameters_.try_emplace({parameter->shape, std::bit_cast<std::uint64_t>(parameter->value)}, static_cast<int>(numbers_.size()));
+    const auto [found, is_new] =
+        parameters_.try_emplace({parameter->shape, std::bit_cast<std::uint64_t>(parameter->value)},
+                                static_cast<int>(numbers_.size()));
     if (is_new) numbers_.push_back(parameter->value);
     return found->second;
   }
@@ -51,7 +57,8 @@ std::vector<int> count_uses(const Tape& tape) {
   for (const int output : tape.outputs) ++uses[output];
   for (auto index = std::ssize(tape.code) - 1; index >= 0; --index) {
     const Instruction& instruction = tape.code[index];
-    for (int i = 0; i < operand_count(instruction.op) && uses[index] > 0; ++i) ++uses[instruction.operands[i]];
+    for (int i = 0; i < operand_count(instruction.op) && uses[index] > 0; ++i)
+      ++uses[instruction.operands[i]];
   }
   return uses;
 }
@@ -59,13 +66,17 @@ std::vector<int> count_uses(const Tape& tape) {
 /// Fewer instructions are faster on the GPU, and far faster in the interpreter.
 void fuse(Tape& tape) {
   const std::vector<int> uses = count_uses(tape);
-  const auto lone = [&](int index, Op op) { return tape.code[index].op == op && tape.code[index].varies && uses[index] == 1; };
+  const auto lone = [&](int index, Op op) {
+    return tape.code[index].op == op && tape.code[index].varies && uses[index] == 1;
+  };
   for (Instruction& instruction : tape.code) {
     if (instruction.op != Op::add && instruction.op != Op::subtract) continue;
     const int side = lone(instruction.operands[1], Op::multiply) ? 1 : 0;
     if (!lone(instruction.operands[side], Op::multiply)) continue;
     const std::array factors = tape.code[instruction.operands[side]].operands;
-    instruction.op = instruction.op == Op::add ? Op::multiply_add : side == 0 ? Op::multiply_subtract : Op::subtract_product;
+    instruction.op = instruction.op == Op::add ? Op::multiply_add
+                     : side == 0               ? Op::multiply_subtract
+                                               : Op::subtract_product;
     instruction.operands = {factors[0], factors[1], instruction.operands[1 - side]};
     const int sum = lone(factors[1], Op::add) ? 1 : 0;
     if (instruction.op != Op::multiply_add || !lone(factors[sum], Op::add)) continue;
@@ -83,7 +94,8 @@ Tape without_unused(const Tape& tape) {
     if (uses[index] == 0) continue;
     moved_to[index] = static_cast<int>(kept.code.size());
     Instruction& instruction = kept.code.emplace_back(tape.code[index]);
-    for (int i = 0; i < operand_count(instruction.op); ++i) instruction.operands[i] = moved_to[instruction.operands[i]];
+    for (int i = 0; i < operand_count(instruction.op); ++i)
+      instruction.operands[i] = moved_to[instruction.operands[i]];
   }
   for (const int output : tape.outputs) kept.outputs.push_back(moved_to[output]);
   return kept;
@@ -94,7 +106,8 @@ Tape without_unused(const Tape& tape) {
 int Tape::inputs_from(Source source) const {
   int count = 0;
   for (const Instruction& instruction : code) {
-    if (instruction.op == Op::input && instruction.input.source == source) count = std::max(count, instruction.input.index + 1);
+    if (instruction.op == Op::input && instruction.input.source == source)
+      count = std::max(count, instruction.input.index + 1);
   }
   return count;
 }
@@ -102,7 +115,9 @@ int Tape::inputs_from(Source source) const {
 std::vector<int> Tape::shared_results() const {
   std::vector<int> needed = outputs;
   for (const Instruction& instruction : code) {
-    if (instruction.varies) needed.insert(needed.end(), instruction.operands.begin(), instruction.operands.begin() + operand_count(instruction.op));
+    if (instruction.varies)
+      needed.insert(needed.end(), instruction.operands.begin(),
+                    instruction.operands.begin() + operand_count(instruction.op));
   }
   std::erase_if(needed, [this](int index) { return code[index].varies; });
   std::ranges::sort(needed);

@@ -12,7 +12,7 @@ struct Instruction {
   std::array<int, 4> operands{};  // earlier instructions
   Input input{};
   double number = 0;
-  int parameter = 0;   // its place among the point's numbers
+  int parameter = 0;    // its place among the point's numbers
   bool varies = false;  // from trajectory to trajectory. The others are worked out once, in doubles
 
   auto operator<=>(const Instruction&) const = default;

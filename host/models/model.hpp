@@ -94,8 +94,11 @@ class System {
   /// Throws InputError if simulating on this timeline would be unstable or lose the noise to rounding.
   virtual void check_numerics(const Timeline& timeline, Precision precision) const = 0;
 
-  /// For typed physics: which of the user's terms is not finite for these moving numbers at this time, or nothing.
-  [[nodiscard]] virtual std::string fault(std::span<const double> /*moving*/, double /*time*/) const { return {}; }
+  /// For typed physics: which of the user's terms is not finite for these moving numbers at this time, or
+  /// nothing.
+  [[nodiscard]] virtual std::string fault(std::span<const double> /*moving*/, double /*time*/) const {
+    return {};
+  }
 
   [[nodiscard]] virtual KernelChoice kernels() const = 0;
   [[nodiscard]] virtual bool reports(std::size_t observable) const = 0;

@@ -12,7 +12,8 @@ namespace thermolearn {
 
 template <class Archive>
 void serialize(Archive& archive, Binning& binning) {
-  archive(binning.value, binning.label, binning.bins, binning.low, binning.width, binning.by_group);
+  archive(binning.value, binning.label, binning.bins, binning.low, binning.width, binning.by_group,
+          binning.label_low, binning.label_width);
 }
 
 template <class Archive>

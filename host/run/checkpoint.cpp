@@ -43,7 +43,8 @@ std::string described(const Sweep::Key& key) {
 /// Why `wanted` cannot continue `stored`, or nothing.
 std::string difference(const Sweep& stored, const Sweep& wanted) {
   const auto name_of = [](const Sweep::Key& key) { return key.parameter.name; };
-  if (!std::ranges::equal(stored.keys(), wanted.keys(), {}, name_of, name_of)) return "it has other coordinates, constants or observables";
+  if (!std::ranges::equal(stored.keys(), wanted.keys(), {}, name_of, name_of))
+    return "it has other coordinates, constants or observables";
   for (const Sweep::Key& key : wanted.keys()) {
     const Sweep::Key& old = stored.key(key.parameter.name);
     const bool swept = key.stride > 0 || old.stride > 0;

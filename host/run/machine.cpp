@@ -53,7 +53,7 @@ std::vector<std::string> usable_simd_names() {
   return names;
 }
 
-BackendChoice choose_backend(const Options& options) {
+BackendChoice choose_backend(const Options& options, bool with_formulas) {
   const bool cuda_required = same_name(options.backend, "cuda");
   const bool automatic = same_name(options.backend, "auto");
   if (!cuda_required && !automatic && !same_name(options.backend, "cpu")) {
@@ -62,6 +62,8 @@ BackendChoice choose_backend(const Options& options) {
   }
   const Target simd = choose_simd(options.simd);
   BackendChoice choice = cuda_required || automatic ? probe_cuda(seat_of(options)) : BackendChoice{};
+  if (choice.backend && with_formulas && !(choice.why_not = choice.backend->why_no_formulas()).empty())
+    choice.backend.reset();
   if (!choice.backend && cuda_required)
     refuse("",
            fmt::format("backend 'cuda' cannot be used: {}. Use backend 'cpu' or 'auto'.", choice.why_not));
@@ -75,7 +77,8 @@ std::string describe_devices(const Backend& backend, const Options& options) {
 }
 
 Admission admit(const Plan& plan, const std::vector<Wave>& waves, const Options& options) {
-  auto [backend, why_not] = choose_backend(options);
+  const auto is_typed = [](const Point& point) { return point.system->kernels().program != nullptr; };
+  auto [backend, why_not] = choose_backend(options, std::ranges::any_of(plan.points(), is_typed));
   const double bytes = require_memory(plan, waves, backend.get());
   if (options.on_note) {
     options.on_note(fmt::format("backend {} ({}){}{}", backend->name(), describe_devices(*backend, options),

@@ -34,7 +34,7 @@ class Threads {
 std::vector<std::string> usable_simd_names();
 
 /// With `auto`, `why_not` says why it is not the GPU. Call it from within Threads::execute.
-BackendChoice choose_backend(const Options& options);
+BackendChoice choose_backend(const Options& options, bool with_formulas = false);
 
 /// For a result's `device`.
 std::string describe_devices(const Backend& backend, const Options& options);

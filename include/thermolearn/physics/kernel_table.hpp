@@ -44,7 +44,7 @@ struct Block {
   double* totals = nullptr;  // [point][flushed sums][stride]
   std::int64_t size = 1;     // weights of a network
   ParallelFor parallel_for = nullptr;  // set if there are CPU threads to spare for the parts of one network
-  const Program* program = nullptr;  // of typed physics
+  const Program* program = nullptr;    // of typed physics
 };
 
 /// The memory that one trajectory of one point takes in a block.
@@ -96,7 +96,9 @@ struct KernelTable {
   void (*record)(const Block& block, const gpu::RecordLaunch& records) = nullptr;
   const Program* program = nullptr;
 
-  [[nodiscard]] THERMOLEARN_INLINE Footprint footprint(std::int64_t size) const { return footprint_of(sizes, size); }
+  [[nodiscard]] THERMOLEARN_INLINE Footprint footprint(std::int64_t size) const {
+    return footprint_of(sizes, size);
+  }
 };
 
 }  // namespace thermolearn

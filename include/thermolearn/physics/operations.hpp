@@ -1,5 +1,5 @@
-// The operations of typed physics. The host's evaluator, the CPU's interpreter and the GPU's generated code all
-// take their meaning from here.
+// The operations of typed physics. The host's evaluator, the CPU's interpreter and the GPU's generated code
+// all take their meaning from here.
 #pragma once
 
 #include "thermolearn/physics/portable.hpp"
@@ -62,7 +62,8 @@ THERMOLEARN_INLINE constexpr int operand_count(Op op) {
 
 /// A table's entries and the leaves are the caller's to fetch.
 template <Op Which, class Lane>
-THERMOLEARN_INLINE Lane apply(Lane a, [[maybe_unused]] Lane b, [[maybe_unused]] Lane c, [[maybe_unused]] Lane d) {
+THERMOLEARN_INLINE Lane apply(Lane a, [[maybe_unused]] Lane b, [[maybe_unused]] Lane c,
+                              [[maybe_unused]] Lane d) {
   const Lane one(1);
   const Lane zero(0);
   if constexpr (Which == Op::negate) return -a;
