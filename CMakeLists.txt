@@ -22,6 +22,7 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 find_package(Boost 1.74 REQUIRED CONFIG)
 find_package(cereal REQUIRED)
 find_package(CLI11 REQUIRED)
+find_package(Eigen3 3.4 REQUIRED NO_MODULE)
 find_package(fmt 9 REQUIRED)
 find_package(HDF5 1.10.7 REQUIRED COMPONENTS C HL)
 find_package(nlohmann_json REQUIRED)
@@ -60,7 +61,7 @@ file(GLOB host_sources CONFIGURE_DEPENDS
   host/analysis/*.cpp host/config/*.cpp host/formula/*.cpp host/io/*.cpp host/models/*.cpp host/models/*/*.cpp host/run/*.cpp host/theory/*.cpp)
 list(FILTER host_sources EXCLUDE REGEX "formula/(evaluator|expr|tape)")  # the back ends need these
 add_library(thermolearn_host OBJECT ${host_sources} ${PROJECT_BINARY_DIR}/all_models.cpp)
-target_link_libraries(thermolearn_host PUBLIC thermolearn_job cereal::cereal tomlplusplus::tomlplusplus PkgConfig::ZSTD
+target_link_libraries(thermolearn_host PUBLIC thermolearn_job cereal::cereal Eigen3::Eigen tomlplusplus::tomlplusplus PkgConfig::ZSTD
   hdf5::hdf5_hl hdf5::hdf5)
 target_compile_definitions(thermolearn_host PRIVATE THERMOLEARN_VERSION="${PROJECT_VERSION}")
 
@@ -100,6 +101,7 @@ target_link_libraries(thermolearn_command PRIVATE
   $<IF:$<BOOL:${SKBUILD}>,thermolearn_shared,thermolearn> thermolearn_settings CLI11::CLI11 nlohmann_json::nlohmann_json)
 
 include(cmake/Mpi.cmake)
+include(cmake/Optimizer.cmake OPTIONAL)
 include(cmake/Install.cmake)
 if(THERMOLEARN_PYTHON)
   add_subdirectory(python)

@@ -6,9 +6,9 @@ add_library(test_support STATIC support/helpers.cpp support/machinery.cpp suppor
 target_link_libraries(test_support PUBLIC thermolearn_settings GTest::gtest_main)
 target_compile_definitions(test_support PRIVATE THERMOLEARN_REFERENCE_DIR="${CMAKE_CURRENT_SOURCE_DIR}/reference")
 
-add_executable(unit_tests
-  config_test.cpp cpu_kernel_test.cpp estimator_test.cpp network_reference_test.cpp network_test.cpp
-  noise_test.cpp ranks_test.cpp reference_test.cpp resume_test.cpp run_test.cpp single_weight_test.cpp step_size_test.cpp)
+file(GLOB unit_test_sources CONFIGURE_DEPENDS *_test.cpp)
+list(FILTER unit_test_sources EXCLUDE REGEX "/gpu_")
+add_executable(unit_tests ${unit_test_sources})
 target_link_libraries(unit_tests PRIVATE test_support thermolearn)
 foreach(simd IN LISTS THERMOLEARN_SIMD_TARGETS)
   add_simd_objects(simd_probe_${simd} ${simd} support/simd_probe.cpp)

@@ -25,7 +25,6 @@ bool within(const Bounds& bounds, double number) {
 }
 
 std::string in_words(const Bounds& bounds) {
-  if (bounds.lowest == kFinite.lowest) return "of either sign";
   if (bounds.highest < Bounds{}.highest) return fmt::format("from {} to {}", bounds.lowest, bounds.highest);
   return fmt::format("{} {}", bounds.above_lowest ? "above" : "of at least", bounds.lowest);
 }

@@ -22,7 +22,6 @@ struct Bounds {
 
 inline constexpr Bounds kPositive{.above_lowest = true};
 inline constexpr Bounds kNotNegative{};
-inline constexpr Bounds kFinite{.lowest = -std::numeric_limits<double>::max()};
 
 struct Parameter {
   std::string name;

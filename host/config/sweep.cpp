@@ -136,16 +136,30 @@ int Settings::choice(std::string_view key) const {
 
 Expr Settings::formula(std::string_view key, Names names) const {
   if (const auto* number = std::get_if<double>(&value(key))) return Expr::parameter(key, *number);
-  for (const Sweep::Key& other : sweep_->keys()) {
-    const std::string& name = other.parameter.name;
-    if (other.parameter.constant && !names.emplace(name, Expr::parameter(name, number(name))).second)
-      refuse(key, fmt::format("the constant '{}' hides a variable of {}", name, key), "Rename the constant.");
+  const auto parsed = [this](std::string_view of, const Names& known) {
+    try {
+      return parse_formula(word(of), known);
+    } catch (const InputError& error) {
+      thermolearn::refuse(sweep_->key(of).origin, fmt::format("in {}{}, {}", of, where(), error.what()));
+    }
+  };
+  // A constant's own formula may use the time, every constant that is a number, and the formulas above it.
+  const bool has_time = names.contains("t");
+  Names constants{{"t", has_time ? names.at("t") : Expr::input(Source::time)}};
+  for (const bool numbers : {true, false}) {
+    for (const Sweep::Key& other : sweep_->keys()) {
+      const std::string& name = other.parameter.name;
+      if (!other.parameter.constant || std::holds_alternative<double>(value(name)) != numbers) continue;
+      const Expr constant = numbers ? Expr::parameter(name, number(name)) : parsed(name, constants);
+      constants.emplace(name, constant);
+      if (!names.emplace(name, constant).second)
+        refuse(name, fmt::format("the constant '{}' hides a variable of {}", name, key), "Rename the constant.");
+    }
   }
-  try {
-    return parse_formula(word(key), names);
-  } catch (const InputError& error) {
-    thermolearn::refuse(sweep_->key(key).origin, fmt::format("in {}{}, {}", key, where(), error.what()));
-  }
+  Expr result = parsed(key, names);
+  if (!has_time && result.reads(Source::time))
+    refuse(key, fmt::format("{} cannot change with time, but a constant in it does", key), "Use one that is a number.");
+  return result;
 }
 
 std::string Settings::where() const {
