@@ -47,11 +47,14 @@ target_compile_options(thermolearn_settings INTERFACE
 target_compile_definitions(thermolearn_settings INTERFACE $<$<BOOL:${THERMOLEARN_HAS_CUDA}>:THERMOLEARN_WITH_CUDA>)
 target_link_libraries(thermolearn_settings INTERFACE Boost::headers fmt::fmt TBB::tbb PkgConfig::SLEEF)
 
-# A model is include/thermolearn/models/NAME.hpp and the folder host/models/NAME/.
-file(GLOB model_headers CONFIGURE_DEPENDS include/thermolearn/models/*.hpp)
-foreach(header IN LISTS model_headers)
-  get_filename_component(model ${header} NAME_WE)
-  list(APPEND THERMOLEARN_MODELS ${model})
+# A model is the folder host/models/NAME/ and, unless all its physics is typed, include/thermolearn/models/NAME.hpp.
+file(GLOB model_declarations CONFIGURE_DEPENDS host/models/*/model.cpp)
+foreach(declaration IN LISTS model_declarations)
+  cmake_path(GET declaration PARENT_PATH folder)
+  cmake_path(GET folder FILENAME model)
+  if(EXISTS ${PROJECT_SOURCE_DIR}/include/thermolearn/models/${model}.hpp)
+    list(APPEND THERMOLEARN_MODELS ${model})
+  endif()
   string(APPEND MODEL_DECLARATIONS "namespace ${model} {\nModel declare();\n}\n")
   string(APPEND MODEL_CALLS "${model}::declare(), ")
 endforeach()

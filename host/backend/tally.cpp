@@ -12,6 +12,7 @@ RecordTally& RecordTally::operator+=(const RecordTally& other) {
   };
   add(group_sizes, other.group_sizes);
   add(sums, other.sums);
+  if (overflowed_in.count == 0) overflowed_in = other.overflowed_in;
   for (std::size_t histogram = 0; histogram < counts.size(); ++histogram)
     add(counts[histogram], other.counts[histogram]);
   for (std::size_t i = 0; i < kept.size(); ++i) {
@@ -51,7 +52,9 @@ void SharedTally::add_sums(const RecordEvent& event, Range block, const double* 
     const std::size_t group = (block.first + position) % kGroups;
     record.group_sizes[group] += (block.count - position + kGroups - 1) / kGroups;
     for (std::size_t row = 0; row < record.sums.size(); row += kGroups) {
-      if (!(record.sums[row + group] += OrderlessSum(sums[row + position])).finite()) overflowed_ = true;
+      if ((record.sums[row + group] += OrderlessSum(sums[row + position])).finite()) continue;
+      overflowed_ = true;
+      if (record.overflowed_in.count == 0) record.overflowed_in = block;
     }
   }
 }

@@ -20,6 +20,7 @@ struct RecordTally {
   std::vector<OrderlessSum> sums;  // [value][group], then the same for the squares if the job asks
   std::vector<std::vector<std::uint64_t>> counts;  // [histogram][cell], or [histogram][cell][group]
   std::vector<double> kept;                        // [kept value][trajectory], NaN until it gets there
+  Range overflowed_in;                             // a block, if one did
 
   RecordTally& operator+=(const RecordTally& other);
   [[nodiscard]] std::uint64_t trajectories() const;

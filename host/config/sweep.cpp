@@ -124,6 +124,10 @@ std::string Sweep::to_toml() const {
   return text;
 }
 
+bool Settings::declares(std::string_view key) const {
+  return std::ranges::any_of(sweep_->keys(), [key](const Sweep::Key& other) { return other.parameter.name == key; });
+}
+
 const Value& Settings::value(std::string_view key) const {
   const Sweep::Key& found = sweep_->key(key);
   return found.values.at(found.stride == 0 ? 0 : index_ / found.stride % found.values.size());

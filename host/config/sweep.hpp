@@ -56,6 +56,8 @@ class Settings {
  public:
   Settings(const Sweep& sweep, std::size_t index) : sweep_(&sweep), index_(index) {}
 
+  /// Whether the model has such a key, in this config.
+  [[nodiscard]] bool declares(std::string_view key) const;
   [[nodiscard]] bool has(std::string_view key) const { return !sweep_->key(key).values.empty(); }
   [[nodiscard]] bool given(std::string_view key) const { return sweep_->key(key).given; }
   [[nodiscard]] const Value& value(std::string_view key) const;

@@ -143,6 +143,15 @@ int degree_in(const Expr& expr, Source source) {
   })(expr);
 }
 
+bool jumps_with(const Expr& expr, Source source) {
+  return memoised<bool>([source](const Expr& whole, auto& again) -> bool {
+    if (!whole.reads(source)) return false;
+    const bool only_kinks = whole->op == Op::abs || whole->op == Op::min || whole->op == Op::max;
+    if (const auto found = switch_of(whole); found && found->reads(source) && !only_kinks) return true;
+    return again(whole.operand(0)) || again(whole.operand(1)) || again(whole.operand(2)) || again(whole.operand(3));
+  })(expr);
+}
+
 double value_of(const Expr& expr, const std::map<Input, double>& inputs) {
   return memoised<double>([&](const Expr& whole, auto& again) -> double {
     if (whole.is_constant()) return whole->value;

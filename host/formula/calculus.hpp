@@ -24,6 +24,9 @@ inline constexpr int kNoPolynomial = 1000;
 /// As a polynomial in the inputs of one source; kNoPolynomial if it is none.
 int degree_in(const Expr& expr, Source source);
 
+/// Whether it may be discontinuous in the inputs of one source.
+bool jumps_with(const Expr& expr, Source source);
+
 /// For an expression of one input or none, or with values for all of them.
 double value_of(const Expr& expr, const std::map<Input, double>& inputs = {});
 

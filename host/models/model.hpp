@@ -59,6 +59,9 @@ class Experiment {
   /// The density of a histogrammed value at x, given the label if it is split; NaN where there is no theory.
   [[nodiscard]] virtual double theory_density(int value, std::size_t record, int label, double x) const = 0;
 
+  /// Whether the kernels' value means anything at this record.
+  [[nodiscard]] virtual bool measures(int /*value*/, std::size_t /*record*/) const { return true; }
+
   /// One bin that spans a pooled sample.
   [[nodiscard]] virtual Binning pooled_range(int /*value*/, std::size_t /*record*/) const { return {}; }
 
@@ -102,6 +105,7 @@ class System {
 
   [[nodiscard]] virtual KernelChoice kernels() const = 0;
   [[nodiscard]] virtual bool reports(std::size_t observable) const = 0;
+  [[nodiscard]] virtual bool reports_value(int /*value*/) const { return true; }
   /// What a value of 1 from the kernels is in the user's units.
   [[nodiscard]] virtual double unit(int value) const = 0;
   /// An upper bound on the numbers in a record's data and histograms.

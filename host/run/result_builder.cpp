@@ -240,6 +240,8 @@ void ResultBuilder::flag_step_bias(std::size_t point, std::size_t records) {
 void ResultBuilder::declare_samples() {
   const Extents& extents = plan_.extents();
   for (const Sample& sample : plan_.model().samples) {
+    if (std::ranges::none_of(plan_.points(), [&](const Point& point) { return point.system->reports_value(sample.value); }))
+      continue;
     if (extents.keep > 0 && !sample.pooled) {
       add_coordinate("trajectory", indices(extents.keep), "trajectory", "1");
       declare("kept_" + sample.name, {record_dimension_, "trajectory"}, kNaN,
@@ -324,7 +326,7 @@ void ResultBuilder::add_measurements(std::size_t point, const Experiment& experi
   if (plan_.extents().step_bias) flag_step_bias(point, estimates.size());
 
   for (std::size_t record = 0; record < estimates.size(); ++record) {
-    if (point_plan.keep > 0) add_kept(point, record, tally[unreported + record]);
+    if (point_plan.keep > 0) add_kept(point, record, experiment, tally[unreported + record]);
     if (record < plan_.points()[point].first_histogram()) continue;
     add_histograms(point, record, experiment, point_plan.records[unreported + record],
                    tally[unreported + record]);
@@ -342,6 +344,7 @@ void ResultBuilder::add_histograms(std::size_t point, std::size_t record, const 
     if (!sample.histogram) continue;
     const Binning& binning = record_plan.histograms[histogram];
     const std::span<const std::uint64_t> counts = tally.counts[histogram++];
+    if (!experiment.measures(sample.value, record)) continue;
     const double unit = plan_.points()[point].system->unit(sample.value);
     double* centres = data(sample.name + "_bins") + slot * extents.bins;
     for (int bin = 0; bin < binning.bins; ++bin)
@@ -363,19 +366,20 @@ void ResultBuilder::add_histograms(std::size_t point, std::size_t record, const 
   }
 }
 
-void ResultBuilder::add_kept(std::size_t point, std::size_t record, const RecordTally& tally) {
+void ResultBuilder::add_kept(std::size_t point, std::size_t record, const Experiment& experiment, const RecordTally& tally) {
   const Point& source = plan_.points()[point];
   const std::size_t first = (point * plan_.extents().records + record) * plan_.extents().keep;
-  const double* kept = tally.kept.data();
+  const double* next = tally.kept.data();
   for (const Sample& sample : plan_.model().samples) {
     if (sample.pooled) continue;
+    const double* kept = std::exchange(next, next + source.keep);
+    if (!experiment.measures(sample.value, record)) continue;
     const double unit = source.system->unit(sample.value);
     double* stored = data("kept_" + sample.name) + first;
     for (std::size_t i = 0; i < source.keep; ++i) {
       stored[i] =
           sample.void_if >= 0 && tally.kept[sample.void_if * source.keep + i] != 0 ? kNaN : kept[i] * unit;
     }
-    kept += source.keep;
   }
 }
 

@@ -8,6 +8,7 @@
 
 #include "analysis/density.hpp"
 #include "analysis/step_bias.hpp"
+#include "run/post_mortem.hpp"
 #include "run/step_choice.hpp"
 #include "thermolearn/errors.hpp"
 
@@ -31,6 +32,17 @@ std::span<RecordPlan> with_stored_histograms(PointPlan& plan, const Point& point
   return std::span(plan.records).last(point.timeline.records() - point.first_histogram());
 }
 
+bool awaits_pilot(const Binning& binning) {
+  return binning.width == Binning::kFromPilot || binning.label_width == Binning::kFromPilot;
+}
+
+/// The last records of a plan, from the first that has a histogram for the pilot to range.
+std::ptrdiff_t records_for_pilot(PointPlan& plan, const Point& point) {
+  const auto first = std::ranges::find_if(
+      plan.records, [](const RecordPlan& record) { return std::ranges::any_of(record.histograms, awaits_pilot); });
+  return std::max(plan.records.end() - first, std::ssize(with_stored_histograms(plan, point)));
+}
+
 }  // namespace
 
 WaveState WaveState::steps_only() const {
@@ -39,7 +51,7 @@ WaveState WaveState::steps_only() const {
   return state;
 }
 
-WaveRunner::WaveRunner(const Plan& plan, const Wave& wave, WaveState state, const Backend& backend,
+WaveRunner::WaveRunner(const Plan& plan, const Wave& wave, WaveState state, Backend& backend,
                        const Heartbeat& heartbeat)
     : plan_(plan), backend_(backend), state_(std::move(state)) {
   for (std::size_t batch = 0; batch < wave.size(); ++batch) {
@@ -131,10 +143,9 @@ WaveRunner::Jobs WaveRunner::draw_up_pilot() const {
     job.trajectories = pilot_size(job.trajectories);
   }
   for (const auto& [member, job, position] : pilots.places) {
-    PointPlan& pilot = pilots.jobs[job].points[position] =
-        without_histograms(members_[member].experiment->plan(steps_of(member)));
-    pilot.records.erase(pilot.records.begin(),
-                        pilot.records.end() - std::ssize(with_stored_histograms(pilot, point_of(member))));
+    PointPlan& pilot = pilots.jobs[job].points[position] = members_[member].experiment->plan(steps_of(member));
+    pilot.records.erase(pilot.records.begin(), pilot.records.end() - records_for_pilot(pilot, point_of(member)));
+    pilot = without_histograms(std::move(pilot));
     pilot.keep = pilots.jobs[job].trajectories;
     for (const Sample& sample : samples) pilot.kept_values.push_back(sample.value);
   }
@@ -223,13 +234,23 @@ void WaveRunner::choose_histograms() {
   const std::vector<Sample> samples = ranged_by_pilot(plan_.model());
   for (const auto& [member, job, position] : stage_.places) {
     const std::size_t size = jobs()[job].trajectories;
-    auto tally = state_.progress[job].tally[position].begin();
-    for (RecordPlan& record : with_stored_histograms(plans[member], point_of(member))) {
-      for (std::size_t i = 0; i < samples.size(); ++i) {
-        const Binning binning{
-            .value = samples[i].value, .label = samples[i].label, .bins = point_of(member).bins};
-        record.histograms.push_back(covering(binning, std::span(tally->kept).subspan(i * size, size)));
+    const Point& point = point_of(member);
+    const PointTally& tallies = state_.progress[job].tally[position];
+    const RecordPlan* first_stored = with_stored_histograms(plans[member], point).data();
+    for (auto tally = tallies.begin(); RecordPlan & record : std::span(plans[member].records).last(tallies.size())) {
+      const auto ranged = [&](const Binning& binning) {
+        const std::size_t row = std::ranges::find(samples, binning.value, &Sample::value) - samples.begin();
+        return covering(binning, std::span(tally->kept).subspan(row * size, size));
+      };
+      for (Binning& binning : record.histograms) {
+        if (binning.width == Binning::kFromPilot) binning = ranged(binning);
+        if (binning.label_width != Binning::kFromPilot) continue;
+        const Binning across = ranged({.value = binning.label, .bins = binning.bins});
+        binning.label_low = across.low;
+        binning.label_width = across.width;
       }
+      for (std::size_t i = 0; i < samples.size() && &record >= first_stored; ++i)
+        record.histograms.push_back(ranged({.value = samples[i].value, .label = samples[i].label, .bins = point.bins}));
       ++tally;
     }
   }
@@ -260,13 +281,9 @@ void WaveRunner::require_finite() const {
       const auto overflowed = std::ranges::find(tally, false, &RecordTally::finite);
       if (overflowed == tally.end()) continue;
       const Point& point = point_of(member);
-      const auto step =
-          static_cast<double>(jobs()[job].points[position].records[overflowed - tally.begin()].step);
-      throw RunError(fmt::format(
-          "a trajectory overflowed {} precision by time {:.6g}{}: steps of dt = {:.6g} are too "
-          "long for its forces. Shorten them, or weaken the learning.",
-          point.precision == Precision::float32 ? "single" : "double",
-          step * steps_of(member).halved(half).dt(), point.settings.where(), steps_of(member).dt()));
+      const std::uint64_t step = jobs()[job].points[position].records[overflowed - tally.begin()].step;
+      throw RunError(post_mortem(backend_, point, {jobs()[job], position, overflowed->overflowed_in, step},
+                                 steps_of(member).halved(half).dt()));
     }
   }
 }

@@ -39,7 +39,7 @@ struct WaveState {
 class WaveRunner {
  public:
   /// Solves the theory, and draws up the jobs of the stage that the state has reached.
-  WaveRunner(const Plan& plan, const Wave& wave, WaveState state, const Backend& backend,
+  WaveRunner(const Plan& plan, const Wave& wave, WaveState state, Backend& backend,
              const Heartbeat& heartbeat);
 
   [[nodiscard]] const WaveState& state() const { return state_; }
@@ -97,7 +97,7 @@ class WaveRunner {
   void choose_histograms();
 
   const Plan& plan_;
-  const Backend& backend_;
+  Backend& backend_;
   std::vector<Member> members_;
   WaveState state_;
   Jobs stage_;

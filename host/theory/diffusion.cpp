@@ -13,8 +13,8 @@ std::vector<double> graded_nodes(int intervals, double reach, double core) {
   return nodes;
 }
 
-Diffusion::Diffusion(std::vector<double> nodes)
-    : nodes_(std::move(nodes)),
+Diffusion::Diffusion(std::vector<double> nodes, bool ring)
+    : ring_(ring), nodes_(std::move(nodes)),
       widths_(nodes_.size()),
       rises_(nodes_.size(), std::numeric_limits<double>::quiet_NaN()),
       up_(nodes_.size()),
@@ -24,27 +24,50 @@ Diffusion::Diffusion(std::vector<double> nodes)
     widths_[i] += (nodes_[i + 1] - nodes_[i]) / 2;
     widths_[i + 1] += (nodes_[i + 1] - nodes_[i]) / 2;
   }
+  if (ring) widths_.front() = widths_.back() += widths_.front();
 }
 
 void Diffusion::set_potential(std::span<const double> at_nodes) {
-  for (std::size_t i = 0; i + 1 < nodes_.size(); ++i) {
-    const double rise = at_nodes[i + 1] - at_nodes[i];
-    if (std::exchange(rises_[i], rise) == rise) continue;
-    const double uphill = rise == 0 ? 1 : std::abs(rise) / std::expm1(std::abs(rise));
-    const double downhill = uphill + std::abs(rise);
-    const double spacing = nodes_[i + 1] - nodes_[i];
-    up_[i] = (rise > 0 ? uphill : downhill) / (spacing * widths_[i]);
-    down_[i] = (rise > 0 ? downhill : uphill) / (spacing * widths_[i + 1]);
+  for (std::size_t i = 0; i + 1 < nodes_.size(); ++i) set_rise(i, at_nodes[i + 1] - at_nodes[i]);
+}
+
+void Diffusion::set_rises(std::span<const double> rises) {
+  for (std::size_t i = 0; i < rises.size(); ++i) set_rise(i, rises[i]);
+}
+
+void Diffusion::set_rise(std::size_t interval, double rise) {
+  if (std::exchange(rises_[interval], rise) == rise) return;
+  if (!std::isfinite(rise)) {
+    up_[interval] = down_[interval] = 0;
+    return;
   }
+  const double uphill = rise == 0 ? 1 : std::abs(rise) / std::expm1(std::abs(rise));
+  const double downhill = uphill + std::abs(rise);
+  const double spacing = nodes_[interval + 1] - nodes_[interval];
+  up_[interval] = (rise > 0 ? uphill : downhill) / (spacing * widths_[interval]);
+  down_[interval] = (rise > 0 ? downhill : uphill) / (spacing * widths_[interval + 1]);
+}
+
+// A ring is a line and one more interval, whose flux follows from the line's response to it.
+void Diffusion::implicit_step(std::span<double> masses, double h, std::span<const double> loss) {
+  step_between_walls(masses, h, loss);
+  if (!ring_) return;
+  std::vector<double> response(masses.size());
+  response.front() = 1;
+  response.back() = -1;
+  step_between_walls(response, h, loss);
+  const std::size_t closing = masses.size() - 1;
+  const double crossed = h * flux(masses, closing) / (1 - h * flux(response, closing));
+  for (std::size_t i = 0; i < masses.size(); ++i) masses[i] += crossed * response[i];
 }
 
 // Elimination carries column sums in place of the diagonal, so it never subtracts. A general tridiagonal
 // solver would lose mass in proportion to h times the fastest rate, which rules out long steps.
-void Diffusion::implicit_step(std::span<double> masses, double h, std::span<const double> loss) {
+void Diffusion::step_between_walls(std::span<double> masses, double h, std::span<const double> loss) {
   double carried = 0;
   for (std::size_t i = 0; i < masses.size(); ++i) {
     const double column_sum = 1 + (loss.empty() ? 0 : h * loss[i]) + carried;
-    inverse_pivots_[i] = 1 / (column_sum + h * up_[i]);
+    inverse_pivots_[i] = 1 / (column_sum + (i + 1 < masses.size() ? h * up_[i] : 0));
     carried = h * down_[i] * column_sum * inverse_pivots_[i];
     if (i > 0) masses[i] += h * up_[i - 1] * inverse_pivots_[i - 1] * masses[i - 1];
   }
@@ -56,7 +79,7 @@ void Diffusion::implicit_step(std::span<double> masses, double h, std::span<cons
 double Diffusion::drift(std::span<const double> masses) const {
   double sum = 0;
   for (std::size_t i = 0; i + 1 < masses.size(); ++i)
-    sum += (up_[i] * masses[i] - down_[i] * masses[i + 1]) * (nodes_[i + 1] - nodes_[i]);
+    sum += flux(masses, i) * (nodes_[i + 1] - nodes_[i]);
   return sum;
 }
 

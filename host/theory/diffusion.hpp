@@ -1,4 +1,4 @@
-// The Fokker-Planck operator L p = (V' p + p')' on a grid, with reflecting ends.
+// The Fokker-Planck operator L p = (V' p + p')' on a grid, with reflecting ends or round a ring.
 //
 // It acts on the masses at the nodes. The Scharfetter-Gummel rates between neighbours obey detailed balance,
 // so the grid's stationary state is exactly Boltzmann's, and errors fall as the square of the spacing.
@@ -15,21 +15,32 @@ std::vector<double> graded_nodes(int intervals, double reach, double core);
 
 class Diffusion {
  public:
-  explicit Diffusion(std::vector<double> nodes);
+  /// On a ring the last node is the first again, and has no mass of its own.
+  explicit Diffusion(std::vector<double> nodes, bool ring = false);
 
   [[nodiscard]] const std::vector<double>& nodes() const { return nodes_; }
   /// Mass divided by these is density.
   [[nodiscard]] const std::vector<double>& widths() const { return widths_; }
 
   void set_potential(std::span<const double> at_nodes);
+  /// What it takes to cross each interval. One that is not finite is a wall.
+  void set_rises(std::span<const double> rises);
 
   /// Replaces m by the solution of (1 + h loss - h L) m' = m. `loss` may be empty.
   void implicit_step(std::span<double> masses, double h, std::span<const double> loss = {});
 
+  /// The mass per time that crosses an interval upwards.
+  [[nodiscard]] double flux(std::span<const double> masses, std::size_t interval) const {
+    return up_[interval] * masses[interval] - down_[interval] * masses[interval + 1 < masses.size() ? interval + 1 : 0];
+  }
   /// The sum of x L m: how fast L moves the first moment.
   [[nodiscard]] double drift(std::span<const double> masses) const;
 
  private:
+  void set_rise(std::size_t interval, double rise);
+  void step_between_walls(std::span<double> masses, double h, std::span<const double> loss);
+
+  bool ring_;
   std::vector<double> nodes_;
   std::vector<double> widths_;
   std::vector<double> rises_;  // of the potential over each interval
