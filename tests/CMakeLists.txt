@@ -3,8 +3,9 @@ find_package(GTest REQUIRED)
 include(GoogleTest)
 
 add_library(test_support STATIC support/helpers.cpp support/machinery.cpp support/network_replay.cpp support/replay.cpp)
-target_link_libraries(test_support PUBLIC thermolearn_settings GTest::gtest_main)
-target_compile_definitions(test_support PRIVATE THERMOLEARN_REFERENCE_DIR="${CMAKE_CURRENT_SOURCE_DIR}/reference")
+target_link_libraries(test_support PUBLIC thermolearn_settings GTest::gtest_main GTest::gmock)
+target_compile_definitions(test_support PRIVATE THERMOLEARN_REFERENCE_DIR="${CMAKE_CURRENT_SOURCE_DIR}/reference"
+  THERMOLEARN_EXAMPLES_DIR="${PROJECT_SOURCE_DIR}/examples")
 
 file(GLOB unit_test_sources CONFIGURE_DEPENDS *_test.cpp)
 list(FILTER unit_test_sources EXCLUDE REGEX "/gpu_")

@@ -147,9 +147,10 @@ Expr Settings::formula(std::string_view key, Names names) const {
       thermolearn::refuse(sweep_->key(of).origin, fmt::format("in {}{}, {}", of, where(), error.what()));
     }
   };
-  // A constant's own formula may use the time, every constant that is a number, and the formulas above it.
+  // A constant's own formula may use the time and the duration, every constant that is a number, and the formulas above it.
   const bool has_time = names.contains("t");
   Names constants{{"t", has_time ? names.at("t") : Expr::input(Source::time)}};
+  if (names.contains("duration")) constants.insert(*names.find("duration"));
   for (const bool numbers : {true, false}) {
     for (const Sweep::Key& other : sweep_->keys()) {
       const std::string& name = other.parameter.name;

@@ -65,6 +65,8 @@ struct Expr::Node {
   std::string text{};
 };
 
+inline bool is_comparison(const Expr& a) { return a->op >= Op::less && a->op <= Op::equal; }
+
 /// One operation on doubles.
 double apply(Op op, double a, double b = 0, double c = 0, double d = 0);
 

@@ -21,7 +21,7 @@ bool is_letter(char letter) {
   return letter == '_' || (letter & 0x80) != 0 || ((letter | 0x20) >= 'a' && (letter | 0x20) <= 'z');
 }
 
-Expr is_true(const Expr& a) { return a->op >= Op::less && a->op <= Op::equal ? a : 0 < abs(a); }
+Expr is_true(const Expr& a) { return is_comparison(a) ? a : 0 < abs(a); }
 
 /// Recursive descent, with Python's order of operations.
 class Parser {

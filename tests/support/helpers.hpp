@@ -17,6 +17,9 @@ Config single_weight(const std::string& toml);
 
 Config teacher_student(const std::string& toml);
 Config random_labels(const std::string& toml);
+Config langevin(const std::string& toml);
+/// examples/NAME.toml
+Config example(const std::string& name);
 
 Options on_cpu(int threads = 0, const std::string& simd = "auto");
 

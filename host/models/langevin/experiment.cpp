@@ -179,7 +179,7 @@ class LangevinExperiment final : public Experiment {
     for (int value = 0; value < layout_.values(); ++value)
       means.push_back(measures(value, std::max<std::size_t>(index, 1) - 1) ? mean_of(tally, value) : mean_of(tally, value) * kNaN);
 
-    const auto count = static_cast<double>(tally.trajectories());
+    const double count = statistics.trajectories = static_cast<double>(tally.trajectories());
     const auto centre = [&](int product, int first, int first_shift, int second, int second_shift) {
       const auto covariance = [&](double mean_product, double a, double b) {
         return (mean_product - (a - plan.data[first_shift]) * (b - plan.data[second_shift])) * count / (count - 1);
@@ -199,6 +199,11 @@ class LangevinExperiment final : public Experiment {
       measure_entropies(statistics, plan, tally);
     }
     measure_averages(statistics, plan, tally, index + 1 == times_.size());
+    // No test on a sample can see events too rare to be in it, such as a failed erasure. The exact value can.
+    constexpr double kErrors = 5;
+    if (statistics.jarzynski.value - free_energy_changes_[index] > kErrors * statistics.jarzynski.error)
+      statistics.jarzynski = flagged(statistics.jarzynski, Status::not_converged);
+    if (1 - statistics.ift.value > kErrors * statistics.ift.error) statistics.ift = flagged(statistics.ift, Status::not_converged);
     return statistics;
   }
 

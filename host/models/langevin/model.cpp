@@ -17,7 +17,6 @@ using Definitions = std::shared_ptr<const std::vector<Definition>>;
 
 constexpr int kSampledTimes = 8;
 
-double duration_of(const Settings& settings) { return settings.number(settings.has("duration") ? "duration" : "relax_time"); }
 
 /// How fast the forces change across the start's width, at the worst of a few times. On a ring, also how fast
 /// they carry a particle over the potential.

@@ -64,6 +64,11 @@ class Catalogue {
     for (int i = 0; i < layout_.observables; ++i) {
       const std::string& name = declared.observables[i];
       add_mean({name, "mean of " + name, "1", fmt::format(R"(\langle {} \rangle)", symbol_of(name)), headline}, layout_.observable(i));
+      // An event that happens always or never in the sample still has an error.
+      all.back().estimate = [i](const Moment& at) {
+        const bool event = is_comparison(at.setup.problem.observables[i]);
+        return at.now.means[at.setup.layout.observable(i)].estimate(event ? 1 / at.now.trajectories : 0);
+      };
     }
   }
 

@@ -14,6 +14,7 @@ struct Statistics {
   std::vector<Jackknife> means;  // of the layout's values, with squares and products about the means
   Jackknife entropy{kNaN};
   std::vector<Jackknife> informations;  // of the layout's pairs
+  double trajectories = HUGE_VAL;
   Status binned = Status::ok;
   double least_information_error = 0;
   Estimate ift{};

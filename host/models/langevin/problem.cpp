@@ -36,13 +36,15 @@ void require_periodic(const Problem& problem, const Settings& settings, int inde
 
 }  // namespace
 
+double duration_of(const Settings& settings) { return settings.number(settings.has("duration") ? "duration" : "relax_time"); }
+
 std::string key_of(const Settings& settings, const std::string& property, const std::string& name) {
   return settings.declares(property) ? property : property + '.' + name;
 }
 
 Problem::Problem(const Settings& settings, const Declared& declared)
     : names(declared.coordinates), observable_names(declared.observables), heun(takes_heun_steps(settings)), reversed(settings.flag("reversed")) {
-  const Names time{{"t", Expr::input(Source::time)}};
+  const Names time{{"t", Expr::input(Source::time)}, {"duration", Expr::parameter("duration", duration_of(settings))}};
   Names all = time;
   for (int n = 0; n < dimension(); ++n) all.emplace(names[n], Expr::input(Source::variable, n));
   potential = unless_zero(settings, "potential", all);

@@ -24,6 +24,8 @@ struct Declared {
   std::vector<std::string> observables;
 };
 
+double duration_of(const Settings& settings);
+
 /// The key that holds a property of one coordinate: "force.x", or plain "force" if that is what the config has.
 std::string key_of(const Settings& settings, const std::string& property, const std::string& name);
 

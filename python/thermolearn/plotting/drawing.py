@@ -122,6 +122,8 @@ def _draw_lines(
     else:
         for line, colour, _ in lines:
             panels.histogram(axes, line, name, colour)
+            if name == "work_density" and "reversed_work_density" in ds:
+                panels.crooks(axes, line, colour if palette else OKABE_ITO[1], labelled=not palette)
         bins = ds[bins_of(name)]
         axes.set(xlabel=labels.of_quantity(bins), ylabel=labels.of_density(variable, bins))
         if logx:

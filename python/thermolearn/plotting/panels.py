@@ -9,6 +9,7 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.colors import LogNorm, Normalize
+from matplotlib.lines import Line2D
 from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 from numpy.typing import NDArray
 
@@ -156,6 +157,16 @@ def histogram(axes: Axes, ds: xr.Dataset, name: str, colour: str) -> None:
     )
     axes.step(centres, value, where="mid", color=colour, linewidth=1.4)
     axes.plot(centres, series.theory[filled], **EXACT_DENSITY)
+
+
+def crooks(axes: Axes, ds: xr.Dataset, colour: str, *, labelled: bool) -> None:
+    """Adds the reversed run to a histogram of work. The two cross at the change of free energy."""
+    histogram(axes, ds, "reversed_work_density", colour)
+    entries = [Line2D([], [], color=colour, label=r"reversed run, $-W_\mathrm{R}$")]
+    if "free_energy_bennett" in ds and (found := ds.free_energy_bennett.values.ravel()[-1:]).size:
+        entries.append(axes.axvline(found[0], color="0.4", linewidth=0.8, label=r"$\Delta F$, Bennett"))
+    if labelled:
+        axes.legend(handles=entries, frameon=False, fontsize="small")
 
 
 def _edges(key: xr.DataArray, log: bool) -> Array:
