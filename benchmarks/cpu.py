@@ -7,6 +7,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+import langevin
 import long_runs
 import networks
 import python_package
@@ -17,6 +18,7 @@ from scoreboard import Scoreboard
 SUITES = {
     "single-weight": single_weight.measure,
     "teacher-student": networks.measure,
+    "langevin": langevin.measure,
     "long-runs": long_runs.measure,
     "python": python_package.measure,
 }

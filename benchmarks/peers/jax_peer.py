@@ -9,7 +9,7 @@ import os
 import jax
 import jax.numpy as jnp
 from jax import Array, lax, random
-from workload import DT, NETWORK_RATE, parse, ramp, report
+from workload import DT, NETWORK_RATE, RING_DRIVE, RING_DT, parse, ramp, report
 
 f32 = jnp.float32
 State = tuple[Array, Array]
@@ -49,6 +49,26 @@ def single_weight(keys: Array, count: int, steps: int) -> tuple[Array, Array, Ar
     return w, label, heat
 
 
+def ring(keys: Array, count: int, steps: int) -> tuple[Array, Array, Array]:
+    Ring = tuple[Array, Array, Array]  # the angle in turns, the laps, the heat
+
+    def step(state: Ring, z: Array) -> Ring:
+        angle, winding, heat = state
+        force = RING_DRIVE - sin_turns(angle)
+        dx = force * RING_DT + (2 * RING_DT) ** 0.5 * z
+        unwrapped = angle + dx * (0.5 / jnp.pi)
+        laps = jnp.rint(unwrapped)
+        after = RING_DRIVE - sin_turns(unwrapped - laps)
+        return unwrapped - laps, winding + laps, heat + 0.5 * (force + after) * dx
+
+    def two_steps(state: Ring, key: Array) -> tuple[Ring, None]:
+        z = normal_pair(key, count)
+        return step(step(state, z[0]), z[1]), None
+
+    start = random.uniform(keys[0], (count,), f32, -0.5, 0.5), jnp.zeros(count, f32), jnp.zeros(count, f32)
+    return lax.scan(two_steps, start, random.split(keys[1], steps // 2))[0]
+
+
 def teacher_student(keys: Array, count: int, steps: int, size: int) -> tuple[Array, Array, Array]:
     start, teacher = normal_pair(keys[0], count, size)
 
@@ -73,19 +93,24 @@ def teacher_student(keys: Array, count: int, steps: int, size: int) -> tuple[Arr
     return (w * w).mean(1), (w * teacher).mean(1), heat / size
 
 
+def configure_xla(threads: int) -> None:
+    """XLA reads these when it first computes, and sizes its thread pool from the affinity."""
+    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[-threads:])
+    os.environ.setdefault("XLA_FLAGS", "--xla_cpu_prefer_vector_width=512")
+
+
 def main() -> None:
     arguments = parse()
-    # XLA reads these when it first computes, and sizes its thread pool from the affinity.
-    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[-arguments.threads :])
-    os.environ.setdefault("XLA_FLAGS", "--xla_cpu_prefer_vector_width=512")
+    configure_xla(arguments.threads)
     # For the 64-bit draws; the state stays float32.
     jax.config.update("jax_enable_x64", True)  # type: ignore[no-untyped-call]
     keys = random.split(random.key(3), 3)
     shape = arguments.trajectories, arguments.steps
     networks = arguments.workload == "teacher-student"
+    small_system = ring if arguments.workload == "ring" else single_weight
     compiled = jax.jit(
         lambda keys: (
-            teacher_student(keys, *shape, arguments.size) if networks else single_weight(keys, *shape)
+            teacher_student(keys, *shape, arguments.size) if networks else small_system(keys, *shape)
         )
     )
 

@@ -10,7 +10,7 @@ from typing import Any
 import numba
 import numpy as np
 from numpy.typing import NDArray
-from workload import DT, NETWORK_RATE, Floats, parse, ramp, report
+from workload import DT, NETWORK_RATE, RING_DRIVE, RING_DT, Floats, parse, ramp, report
 
 f32, u32 = np.float32, np.uint32
 Words = NDArray[np.uint32]
@@ -81,6 +81,31 @@ def all_single_weight(states: Words, rates: Floats, out: Floats) -> None:
 
 
 @serial
+def ring(state: Words, steps: int, angle: Floats, winding: Floats, heat: Floats) -> None:
+    """The angle is in turns, and the force at the end of a step is kept for the next."""
+    z = np.empty(2 * LANES, f32)
+    for j in range(2 * LANES):
+        angle[j] = np.int32(draw(state, j % LANES)) * 2.0**-32
+    force = f32(RING_DRIVE) - np.sin(f32(2 * np.pi) * angle)
+    for _ in range(steps):
+        normals(state, z)
+        for j in range(2 * LANES):
+            dx = force[j] * f32(RING_DT) + f32(np.sqrt(2 * RING_DT)) * z[j]
+            unwrapped = angle[j] + dx * f32(0.5 / np.pi)
+            laps = np.rint(unwrapped)
+            after = f32(RING_DRIVE) - sin_turns(unwrapped - laps)
+            heat[j] += f32(0.5) * (force[j] + after) * dx
+            angle[j], force[j] = unwrapped - laps, after
+            winding[j] += laps
+
+
+@parallel
+def all_rings(states: Words, steps: int, out: Floats) -> None:
+    for b in numba.prange(len(states)):
+        ring(states[b], steps, out[0, b], out[1, b], out[2, b])
+
+
+@serial
 def teacher_student(state: Words, n: int, steps: int) -> Any:
     padded = -(-n // (2 * LANES)) * 2 * LANES
     w, teacher, z, xi = (
@@ -133,7 +158,11 @@ def simulate(arguments: argparse.Namespace, steps: int) -> list[Any]:
     if networks:
         all_teacher_student(states, arguments.size, steps, columns := np.zeros((3, blocks)))
         return list(columns)
-    all_single_weight(states, ramp(steps), out := np.zeros((3, blocks, 2 * LANES), f32))
+    out = np.zeros((3, blocks, 2 * LANES), f32)
+    if arguments.workload == "ring":
+        all_rings(states, steps, out)
+    else:
+        all_single_weight(states, ramp(steps), out)
     return list(out.reshape(3, -1)[:, : arguments.trajectories])
 
 

@@ -3,6 +3,7 @@
 single-weight: Hebbian, learning rate 3, a ramp of length 2, dt = 0.002.
 teacher-student: the Perceptron rule at learning rate 2 on binary inputs, online with dt = 1 / size.
 batch: the same rule on 2 * size stored examples, dt = 0.002.
+ring: the force 1.5 - sin x from an even start, dt = 0.001.
 """
 
 import argparse
@@ -16,12 +17,13 @@ from numpy.typing import NDArray
 
 DT, LEARNING_RATE, RAMP_TIME = 0.002, 3.0, 2.0
 NETWORK_RATE = 2.0
+RING_DT, RING_DRIVE = 0.001, 1.5
 Floats = NDArray[np.float32]
 
 
 def parse() -> argparse.Namespace:
     parser = argparse.ArgumentParser()
-    parser.add_argument("workload", choices=["single-weight", "teacher-student", "batch"])
+    parser.add_argument("workload", choices=["single-weight", "teacher-student", "batch", "ring"])
     for name, default in ("trajectories", 65536), ("steps", 4000), ("size", 1), ("threads", 1):
         parser.add_argument("--" + name, type=int, default=default)
     return parser.parse_args()

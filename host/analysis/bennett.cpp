@@ -41,7 +41,7 @@ Estimate bennett_free_energy(const WorkHistogram& forward, const WorkHistogram& 
   // A work is known only to its bin.
   const Estimate estimate = free_energy.estimate(std::max(forward.binning.width, reversed.binning.width) / std::sqrt(12 * accepted(forward, HUGE_VAL, temperature, kNoGroup)));
   const bool overlap = accepted(forward, estimate.value, temperature, kNoGroup) >= kLeastOverlap;
-  return overlap ? estimate : flagged(estimate, Status::not_converged);
+  return overlap ? estimate : Estimate{estimate.value, kNaN, Status::not_converged};
 }
 
 }  // namespace thermolearn

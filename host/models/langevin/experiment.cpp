@@ -202,8 +202,8 @@ class LangevinExperiment final : public Experiment {
     // No test on a sample can see events too rare to be in it, such as a failed erasure. The exact value can.
     constexpr double kErrors = 5;
     if (statistics.jarzynski.value - free_energy_changes_[index] > kErrors * statistics.jarzynski.error)
-      statistics.jarzynski = flagged(statistics.jarzynski, Status::not_converged);
-    if (1 - statistics.ift.value > kErrors * statistics.ift.error) statistics.ift = flagged(statistics.ift, Status::not_converged);
+      statistics.jarzynski = {statistics.jarzynski.value, kNaN, Status::not_converged};
+    if (1 - statistics.ift.value > kErrors * statistics.ift.error) statistics.ift = {statistics.ift.value, kNaN, Status::not_converged};
     return statistics;
   }
 
