@@ -61,10 +61,10 @@ class Monitor {
 /// The result, and why it could not be saved, if so.
 using Outcome = std::pair<Result, std::string>;
 
-template <Result (*Compute)(const Config&, const Options&, const std::optional<Output>&)>
-Outcome monitored(const Config& config, const Options& options, const std::optional<Output>& output,
-                  Monitor& monitor) try {
-  return {Compute(config, monitor.watching(options), output), ""};
+template <auto Compute, class... Goals>
+Outcome monitored(const Goals&... goal, const Config& config, const Options& options,
+                  const std::optional<Output>& output, Monitor& monitor) try {
+  return {Compute(config, goal..., monitor.watching(options), output), ""};
 } catch (const Unsaved& error) {
   return {std::move(*error.result), error.what()};
 }
@@ -125,6 +125,16 @@ void bind_running(nb::module_& core) {
       .def_rw("simd", &Options::simd)
       .def_rw("threads", &Options::threads);
   nb::class_<Output>(core, "Output").def(nb::init<std::filesystem::path, bool, bool, double>());
+  nb::class_<Goal>(core, "Goal")
+      .def(nb::init<>())
+      .def_rw("observable", &Goal::observable)
+      .def_rw("maximize", &Goal::maximize)
+      .def_rw("control", &Goal::control)
+      .def_rw("pieces", &Goal::pieces)
+      .def_rw("lowest", &Goal::lowest)
+      .def_rw("highest", &Goal::highest)
+      .def_rw("search", &Goal::search)
+      .def_rw("search_trajectories", &Goal::search_trajectories);
   const nb::class_<Progress> progress(core, "Progress");
   nb::class_<ProgressBar>(core, "ProgressBar")
       .def(nb::init<std::function<void(const std::string&)>, bool>())
@@ -135,6 +145,8 @@ void bind_running(nb::module_& core) {
       .def("collect", &Monitor::collect)
       .def("stop", &Monitor::stop);
   core.def("model_or_file", [](const std::filesystem::path& subject) { return model_or_file(subject); });
+  core.def("optimize", &monitored<optimize, Goal>, nb::arg(), nb::arg(), nb::arg(), nb::arg().none(),
+           nb::arg(), WithoutGil());
   core.def("run", monitored<run>, nb::arg(), nb::arg(), nb::arg().none(), nb::arg(), WithoutGil());
   core.def("theory", monitored<theory>, nb::arg(), nb::arg(), nb::arg().none(), nb::arg(), WithoutGil());
 }

@@ -67,9 +67,11 @@ std::optional<Output> output_of(const Arguments& arguments) {
   return Output{*arguments.output, arguments.overwrite, arguments.resume, arguments.checkpoint_seconds};
 }
 
-Result run_with_progress(const Config& config, const Arguments& arguments) {
+/// Calls compute(options), with a progress bar that is gone when it returns.
+template <class Compute>
+Result with_progress(const Arguments& arguments, Compute compute) {
   ProgressBar bar([](const std::string& text) { std::cerr << text; }, isatty(STDERR_FILENO) != 0);
-  return run(config, with_callbacks(arguments, arguments.quiet ? nullptr : &bar), output_of(arguments));
+  return compute(with_callbacks(arguments, arguments.quiet ? nullptr : &bar));
 }
 
 }  // namespace
@@ -90,7 +92,8 @@ int run_command(const Arguments& arguments) {
         needs.device);
     return kDone;
   }
-  const Result result = run_with_progress(config, arguments);
+  const Result result = with_progress(
+      arguments, [&](const Options& options) { return run(config, options, output_of(arguments)); });
   const double weight_steps = std::get<double>(result.attributes.at("weight_steps"));
   const double seconds = std::get<double>(result.attributes.at("seconds"));
   note(arguments, fmt::format("{:.3g} weight-steps in {}, {:.3g} per second", weight_steps,
@@ -107,6 +110,15 @@ int theory_command(const Arguments& arguments) {
     return kDone;
   }
   return deliver(theory(config, with_callbacks(arguments, nullptr), output_of(arguments)), arguments);
+}
+
+int optimize_command(const Arguments& arguments) {
+  const Config config = read_config(arguments);
+  return deliver(with_progress(arguments,
+                               [&](const Options& options) {
+                                 return optimize(config, arguments.goal, options, output_of(arguments));
+                               }),
+                 arguments);
 }
 
 int show_command(const Arguments& arguments) {

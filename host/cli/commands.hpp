@@ -19,6 +19,7 @@ struct Arguments {
   std::vector<std::string> passed_on;  // to another program, as typed
   std::optional<std::string> output;
   Options options;
+  Goal goal;
   bool overwrite = false;
   bool resume = false;
   double checkpoint_seconds = 0;
@@ -33,6 +34,7 @@ int assist_command(Ranks& ranks);
 
 int run_command(const Arguments& arguments);
 int theory_command(const Arguments& arguments);
+int optimize_command(const Arguments& arguments);
 int show_command(const Arguments& arguments);
 int models_command(const Arguments& arguments);
 int plot_command(const Arguments& arguments);

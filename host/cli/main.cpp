@@ -57,6 +57,31 @@ void add_checkpoint_options(CLI::App& command, Arguments& arguments) {
       ->needs("--output");
 }
 
+void add_goal_options(CLI::App& command, Goal& goal) {
+  command.remove_option(command.get_option("--dry-run"));
+  command.get_option("--sweep")->group("");  // kept, to be refused with the reason
+  CLI::App* direction = command.add_option_group("Goal")->require_option(1);
+  direction->add_option("--minimize", goal.observable, "An observable, at the last record")->type_name("X");
+  direction->add_option("--maximize", goal.observable)
+      ->type_name("X")
+      ->each([&goal](const std::string& /*name*/) { goal.maximize = true; });
+  command.add_option("--control", goal.control, "The key or constant to vary, a formula of t")
+      ->type_name("NAME")
+      ->capture_default_str();
+  command.add_option("--pieces", goal.pieces, "Straight pieces of the control")
+      ->type_name("N")
+      ->capture_default_str();
+  command.add_option("--lowest", goal.lowest, "A bound on the control")->type_name("VALUE");
+  command.add_option("--highest", goal.highest, "The other bound")->type_name("VALUE");
+  command.add_option("--search", goal.search, "auto takes the theory if there is one")
+      ->type_name("auto|theory|simulation");
+  command
+      .add_option("--search-trajectories", goal.search_trajectories,
+                  "At most so many, for a search by simulation")
+      ->type_name("N")
+      ->capture_default_str();
+}
+
 void add_show_options(CLI::App& command, Arguments& arguments) {
   command.add_option("FILE.h5", arguments.subject, "A result file")->required()->type_name("");
   auto* csv = command.add_flag("--csv", arguments.csv, "A row for each point and record");
@@ -85,6 +110,9 @@ int dispatch(int argc, char** argv, Ranks* ranks) {
   add_run_options(run, arguments);
   add_checkpoint_options(run, arguments);
   add_run_options(add("theory", "The theory alone, without simulating", theory_command), arguments);
+  CLI::App& optimize = add("optimize", "Find the best schedule, and run it", optimize_command);
+  add_run_options(optimize, arguments);
+  add_goal_options(optimize, arguments.goal);
   add_show_options(add("show", "Print a result file", show_command), arguments);
   CLI::App& plot = add("plot", "Draw a result file", plot_command);
   plot.prefix_command()->set_help_flag();

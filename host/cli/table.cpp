@@ -97,6 +97,24 @@ std::string caveat(const Result& result) {
          "--resume.\n";
 }
 
+/// For the result of an optimization.
+std::string gain(const Result& result) {
+  if (!result.attributes.contains("goal")) return "";
+  const auto text = [&](const char* name) { return std::get<std::string>(result.attributes.at(name)); };
+  const std::string name = text("goal").substr(text("goal").find(' ') + 1);
+  std::vector<Row> rows{{text("goal"), "value ± error", "theory"}};
+  for (const auto& [label, variable] :
+       {std::pair("optimized", name), std::pair("unoptimized", name + "_unoptimized")}) {
+    if (result.find(variable) == nullptr) return "";
+    const double error = result.numbers(variable + "_stderr").back();
+    rows.push_back({label,
+                    fmt::format("{} ± {}", rounded_like(result.numbers(variable).back(), error),
+                                rounded_like(error, error)),
+                    rounded_like(result.numbers(variable + "_theory").back(), 0)});
+  }
+  return fmt::format("\n{}\n{} = \"{}\"\n", aligned(rows, 1), text("control"), text("optimal_control"));
+}
+
 std::string point_table(const Result& result, const Grid& grid, const std::vector<std::string>& names) {
   const std::size_t row = grid.last_row(0);
   std::vector<Row> rows{{fmt::format("at time {:.10g}", result.numbers("time_reached")[row])}};
@@ -146,7 +164,7 @@ std::string format_table(const Result& result, const std::vector<std::string>& w
                                  fmt::join(all, ", ")));
   }
   if (names.empty()) return "";
-  if (grid.points() == 1) return point_table(result, grid, names) + caveat(result);
+  if (grid.points() == 1) return point_table(result, grid, names) + gain(result) + caveat(result);
 
   constexpr std::ptrdiff_t kObservablesAcross = 3;
   std::string text;

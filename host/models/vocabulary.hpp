@@ -9,7 +9,11 @@
 
 namespace thermolearn {
 
-/// rule, learning_rate, ramp_time, stiffness, temperature, readout_gain, size, alpha, examples or mode.
+/// The default `schedule`.
+inline constexpr const char* kRampFormula = "min(t/ramp_time, 1)";
+
+/// rule, learning_rate, ramp_time, schedule, stiffness, temperature, readout_gain, size, alpha, examples or
+/// mode.
 Parameter shared_key(std::string_view name, std::optional<Value> default_value = std::nullopt);
 
 /// Below this the theory's cost of learning is rounding error, and gives no efficiency.

@@ -1,5 +1,6 @@
 #include "theory/quadrature.hpp"
 
+#include <boost/math/quadrature/gauss.hpp>
 #include <boost/math/quadrature/gauss_kronrod.hpp>
 #include <boost/math/tools/toms748_solve.hpp>
 #include <cmath>
@@ -22,6 +23,22 @@ double gaussian_mean(const std::function<double(double)>& f, double mean) {
   const auto weighted = [&](double z) { return f(mean + z) * gaussian_density(z, 0, 1); };
   const double split = std::abs(mean) < kReach ? -mean : 0;
   return integral(weighted, -kReach, split) + integral(weighted, split, kReach);
+}
+
+QuadratureRule gauss_rule(const std::vector<double>& edges) {
+  using Gauss = boost::math::quadrature::gauss<double, 10>;
+  const auto half = std::ssize(Gauss::abscissa());  // it lists the positive nodes only
+  QuadratureRule rule;
+  for (std::size_t panel = 1; panel < edges.size(); ++panel) {
+    const double radius = (edges[panel] - edges[panel - 1]) / 2;
+    for (auto node = -half; node < half; ++node) {
+      const auto listed = node < 0 ? -1 - node : node;
+      rule.places.push_back(edges[panel] - radius +
+                            (node < 0 ? -radius : radius) * Gauss::abscissa()[listed]);
+      rule.weights.push_back(radius * Gauss::weights()[listed]);
+    }
+  }
+  return rule;
 }
 
 double root_between(const std::function<double(double)>& f, double low, double high) {

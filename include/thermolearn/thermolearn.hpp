@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <limits>
 #include <optional>
 #include <string>
 #include <vector>
@@ -48,6 +49,24 @@ Result run(const Config& config, const Options& options = {}, const std::optiona
 
 /// The theory alone. It has no checkpoints.
 Result theory(const Config& config, const Options& options = {}, const std::optional<Output>& output = {});
+
+/// What `optimize` looks for. docs/optimize.md has the method.
+struct Goal {
+  std::string observable;  // at the last record
+  bool maximize = false;
+  std::string control = "schedule";  // a key that holds a formula of t
+  int pieces = 20;
+  double lowest = -std::numeric_limits<double>::infinity();  // of the control, while it is free
+  double highest = std::numeric_limits<double>::infinity();
+  std::string search = "auto";                // "theory", "simulation", or the first of these that exists
+  std::int64_t search_trajectories = 16'384;  // at most, for a search by simulation
+};
+
+/// Finds the best control, and returns its run on fresh noise, with the unoptimized value beside it. With an
+/// output it also writes the config that reruns it, under optimal_config_path. It has no checkpoints.
+Result optimize(const Config& config, const Goal& goal, const Options& options = {},
+                const std::optional<Output>& output = {});
+std::filesystem::path optimal_config_path(const std::filesystem::path& output);
 
 /// What the command's MODEL|FILE.toml means: a model with its defaults, or else a config file.
 Config model_or_file(const std::string& subject);

@@ -12,7 +12,7 @@ from .extrapolation import extrapolate
 from .plotting import plot
 from .results import open as open  # not in __all__, where it would hide the built-in
 from .results import save
-from .running import run, theory
+from .running import optimize, run, theory
 
 __all__ = [
     "Estimate",
@@ -23,6 +23,7 @@ __all__ = [
     "extrapolate",
     "models",
     "mutual_information",
+    "optimize",
     "plot",
     "run",
     "save",

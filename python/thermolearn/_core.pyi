@@ -27,6 +27,16 @@ class Options:
 class Output:
     def __init__(self, path: _Path, overwrite: bool, resume: bool, checkpoint_seconds: float, /) -> None: ...
 
+class Goal:
+    observable: str
+    maximize: bool
+    control: str
+    pieces: int
+    lowest: float
+    highest: float
+    search: str
+    search_trajectories: int
+
 class Progress: ...
 
 class ProgressBar:
@@ -78,6 +88,9 @@ def run(
 ) -> tuple[Result, str]: ...
 def theory(
     config: Config, options: Options, output: Output | None, monitor: Monitor, /
+) -> tuple[Result, str]: ...
+def optimize(
+    goal: Goal, config: Config, options: Options, output: Output | None, monitor: Monitor, /
 ) -> tuple[Result, str]: ...
 def check_output(path: _Path, overwrite: bool, /) -> None: ...
 def save(result: Result, path: _Path, overwrite: bool, /) -> None: ...

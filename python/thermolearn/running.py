@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor, wait
 from functools import partial, update_wrapper
 from os import PathLike
-from typing import Concatenate, ParamSpec
+from typing import Any, Concatenate, ParamSpec
 
 import xarray as xr
 
@@ -17,6 +17,7 @@ from .results import dataset_of, located
 _Outcome = tuple[_core.Result, str]
 _Compute = Callable[[_core.Config, _core.Options, _core.Output | None, _core.Monitor], _Outcome]
 _Arguments = ParamSpec("_Arguments")
+_GOAL = _core.Goal()  # for its defaults
 
 
 def _run_or_theory(
@@ -109,3 +110,41 @@ run = _entry_point(
     _run_or_theory, _core.run, "Simulates, and returns each estimate with its error and its theory."
 )
 theory = _entry_point(_run_or_theory, _core.theory, "Returns the theory alone, without simulating.")
+
+
+def optimize(
+    model: str | PathLike[str],
+    *,
+    minimize: str | None = None,
+    maximize: str | None = None,
+    control: str = _GOAL.control,
+    pieces: int = _GOAL.pieces,
+    lowest: float = _GOAL.lowest,
+    highest: float = _GOAL.highest,
+    search: str = _GOAL.search,
+    search_trajectories: float = _GOAL.search_trajectories,
+    **as_for_run: Any,
+) -> xr.Dataset:
+    """Finds the best schedule, and returns its run on fresh noise.
+
+    minimize, maximize: an observable, at the last record. Give one of them.
+    control: the key or constant to vary, which holds a formula of t. It keeps its first and last value.
+    pieces, lowest, highest: its straight pieces, and bounds on it.
+    search: "theory", "simulation", or "auto" for the theory where there is one.
+    search_trajectories: at most so many, for a search by simulation.
+    **as_for_run: the model's keys and the arguments of `run`, except `sweep` and `resume`.
+
+    The control is in ds.node_value, and as a formula in ds.attrs["optimal_control"].
+    """
+    if (minimize is None) == (maximize is None):
+        raise ValueError("give either minimize or maximize, as in minimize='heat'.")
+    goal = _core.Goal()
+    try:
+        goal.observable, goal.maximize = minimize or maximize or "", maximize is not None
+        goal.control, goal.pieces, goal.lowest, goal.highest = control, pieces, lowest, highest
+        goal.search, goal.search_trajectories = search, int(search_trajectories)
+    except TypeError:
+        raise ValueError(
+            "the observable, control and search must be words, pieces a whole number, and the bounds numbers."
+        ) from None
+    return _run_or_theory(partial(_core.optimize, goal), model, **as_for_run)

@@ -8,24 +8,14 @@
 #include <numbers>
 
 #include "analysis/exponential_average.hpp"
+#include "models/single_weight/typed_physics.hpp"
 #include "theory/density_table.hpp"
 #include "theory/quadrature.hpp"
-#include "thermolearn/models/single_weight.hpp"
 
 namespace thermolearn::single_weight {
 namespace {
 
 enum Histogram { kStabilityHistogram, kIftHistogram };
-
-Parameters kernel_parameters(const Problem& problem, double dt) {
-  constexpr double kAtOnce = 1e15;  // a finite stand-in for instant flips
-  const double kick = std::sqrt(2 * dt);
-  return {.decay = dt,
-          .kick = kick,
-          .drive = problem.in_steps(dt, problem.rate * dt * std::pow(kick, problem.degree() - 2)),
-          .gain = problem.gain,
-          .flips = std::min(kAtOnce, problem.flip_rate * dt)};
-}
 
 /// The kernels count the stability by label. The weight is the same for one label and mirrored for the other.
 Entropies weight_entropies(const RecordPlan& plan, const RecordTally& tally) {
@@ -46,7 +36,11 @@ Binning stability_binning(const Problem& problem, const Timeline& timeline, std:
   double low = 0;
   double high = 0;
   double scale = 0;
-  if (problem.rule == RuleName::hebbian) {
+  if (problem.typed) {
+    low = problem.lowest;
+    high = problem.highest;
+    scale = problem.pushes_evenly() ? 1 : 1 / std::sqrt(1 + problem.strength());
+  } else if (problem.rule == RuleName::hebbian) {
     const Moments chain = problem.chain(dt, static_cast<double>(step));
     // Heun's mean lies nearer the exact one than Euler's does.
     const double centre = problem.heun ? problem.mean(dt * static_cast<double>(step)) : chain.mean;
@@ -64,19 +58,14 @@ Binning stability_binning(const Problem& problem, const Timeline& timeline, std:
 
 SingleWeightExperiment::SingleWeightExperiment(const Problem& problem, const Timeline& timeline,
                                                std::uint64_t trajectories, const Heartbeat& heartbeat)
-    : problem_(problem), timeline_(timeline), trajectories_(trajectories), heartbeat_(heartbeat) {
-  std::vector<double> times;
-  for (std::size_t record = 0; record < timeline.records(); ++record)
-    times.push_back(timeline.time_reached(record) / problem.units.time);
-  if (problem.rule == RuleName::hebbian && !problem.predicts()) {
-    for (const double time : times) {
-      heartbeat(0);
-      exact_.push_back(hebbian_state(problem, time));
-    }
-  } else {
-    exact_ = solve_fokker_planck(problem, times, heartbeat);
-  }
-}
+    : problem_(problem),
+      timeline_(timeline),
+      trajectories_(trajectories),
+      heartbeat_(heartbeat),
+      moments_(problem.schedule.moments(timeline)),
+      exact_(problem.pushes_evenly() && !problem.predicts()
+                 ? gaussian_states(problem, moments_, heartbeat)
+                 : solve_fokker_planck(problem, moments_, heartbeat)) {}
 
 std::vector<double> SingleWeightExperiment::theory(std::size_t record) const {
   using enum Reported;
@@ -116,12 +105,11 @@ double SingleWeightExperiment::theory_density(int value, std::size_t record, int
   if (std::isnan(exact[kExactAligned])) return kNaN;
   if (value == kWeight)
     return density_at(exact_[record].log_density, label * x / units.length) / units.length;
-  if (problem_.rule != RuleName::hebbian || !(exact[kExactHeat] > 0)) return kNaN;
+  if (!problem_.pushes_evenly() || !(exact[kExactHeat] > 0)) return kNaN;
 
   // Both are linear in the noise, hence Gaussian, and a fluctuation theorem then fixes the variance.
   if (value == kEntropyProduction) return gaussian_density(x, exact[kExactHeat], 2 * exact[kExactHeat]);
-  const double free_energy_change =
-      -std::pow(problem_.rate_at(timeline_.time_reached(record) / units.time), 2) / 2;
+  const double free_energy_change = -std::pow(problem_.pull() * moments_[record].factor, 2) / 2;
   if (value == kWork)
     return gaussian_density(x / units.energy, exact[kExactWork],
                             2 * (exact[kExactWork] - free_energy_change)) /
@@ -130,7 +118,8 @@ double SingleWeightExperiment::theory_density(int value, std::size_t record, int
 }
 
 std::vector<double> SingleWeightExperiment::parameters(const Timeline& steps) const {
-  return as_numbers(kernel_parameters(problem_, steps.dt() / problem_.units.time));
+  const double dt = steps.dt() / problem_.units.time;
+  return problem_.typed ? compile_typed(problem_, dt).numbers : as_numbers(kernel_parameters(problem_, dt));
 }
 
 RecordPlan SingleWeightExperiment::record_plan(const Timeline& steps,
@@ -138,10 +127,11 @@ RecordPlan SingleWeightExperiment::record_plan(const Timeline& steps,
   const std::uint64_t step = record ? steps.step(*record) : 0;
   const bool chain_is_gaussian = step == 0 || (problem_.rule == RuleName::hebbian && !problem_.heun);
   const Moments chain = problem_.chain(steps.dt() / problem_.units.time, static_cast<double>(step));
-  return {step,
-          chain_is_gaussian ? gaussian_log_density(chain.mean, chain.variance)
-                            : exact_[record.value_or(0)].log_density,
-          {stability_binning(problem_, steps, step, trajectories_), exponent_binning(kIftExponent)}};
+  std::vector<double> data = chain_is_gaussian ? gaussian_log_density(chain.mean, chain.variance)
+                                               : exact_[record.value_or(0)].log_density;
+  if (problem_.typed) data = typed_record(record ? moments_[*record].factor : 0, data);
+  return {
+      step, data, {stability_binning(problem_, steps, step, trajectories_), exponent_binning(kIftExponent)}};
 }
 
 std::vector<std::vector<Estimate>> SingleWeightExperiment::estimates(const PointPlan& plan,
@@ -197,6 +187,10 @@ std::vector<Estimate> SingleWeightExperiment::estimate(std::size_t record, const
     result[efficiency] = flagged(ratio(readout_bits, cost, least_for_bits(kReadoutWrong)), binned);
     result[efficiency_sign] = flagged(ratio(sign_bits, cost, least_for_bits(kSignWrong)), binned);
   }
+
+  // Without the theory's density a trajectory has no entropy.
+  if (problem_.typed && std::isnan(exact_[record].values[kExactEntropyChange]))
+    result[stochastic_entropy_change] = result[stochastic_entropy_production] = {};
 
   const ExponentialAverage average =
       exponential_average(mean(kIftTerm), mean(kIftTermSquared).whole, now.counts[kIftHistogram]);

@@ -61,6 +61,7 @@ class SingleWeightExperiment final : public Experiment {
   Timeline timeline_;
   std::uint64_t trajectories_;
   Heartbeat heartbeat_;
+  std::vector<Moment> moments_;
   std::vector<ExactState> exact_;
 };
 

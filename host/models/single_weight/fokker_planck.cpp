@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <utility>
 
 #include "analysis/jackknife.hpp"
 #include "models/single_weight/theory.hpp"
@@ -13,50 +14,61 @@
 namespace thermolearn::single_weight {
 namespace {
 
-constexpr double kReach = 8;  // thermal widths; the mass beyond is below 1e-15
-
 /// The solution on one grid. Its state is the masses p, then with a prediction process the masses q of
 /// p <prediction times label>, then the work and the prediction's heat.
 ///
-/// The Hebbian rule only shifts the density, so there the grid moves with the mean and feels no drive.
+/// The built-in Hebbian rule only shifts the density, so there the grid moves with the mean and feels no
+/// drive.
 class GridSolution {
  public:
   GridSolution(const Problem& problem, int intervals)
       : problem_(problem),
         comoving_(problem.rule == RuleName::hebbian),
-        diffusion_(graded_nodes(intervals, kReach, core_width())),
+        diffusion_(graded_nodes(intervals, problem.reach(), core_width())),
         size_(diffusion_.nodes().size()),
         buffer_(size_) {
+    if (problem.typed) {
+      learning_potential_ = problem.typed->potential_at(diffusion_.nodes());
+      return;
+    }
     for (const double x : diffusion_.nodes()) {
       learning_potential_.push_back(comoving_ ? 0 : potential_of(problem.rule, x));
     }
   }
 
-  std::vector<ExactState> solve(std::span<const double> times, const Heartbeat& heartbeat) {
+  std::vector<ExactState> solve(std::span<const Moment> moments, const Heartbeat& heartbeat) {
     std::vector<double> state = equilibrium();
     const double first_entropy = entropy(state, false);
     const double first_energy = energy(state, 0);
-    if (problem_.ramp_time == 0) work(state) = energy(state, problem_.rate) - first_energy;
+    const SmoothStretch* stretch = nullptr;
 
     // Weak learning is a small signal, which needs a tolerance to match.
     StiffIntegrator integrator(
         [&](std::vector<double>& current, double end, double h) {
           heartbeat(0);
-          step(current, end, h);
+          step(current, *stretch, end, h);
         },
-        1e-7 * std::clamp(problem_.rate, 1e-4, 1.0));
+        1e-7 * std::clamp(problem_.strength(), 1e-4, 1.0));
     std::vector<ExactState> states;
     double now = 0;
+    double rate = 0;
+    const auto switch_to = [&](double factor) {
+      switch_rate(state, std::exchange(rate, problem_.rate * factor), problem_.rate * factor);
+    };
     bool converged = true;
-    for (const double time : times) {
-      for (const double stop : {std::clamp(problem_.ramp_time, now, time), time}) {
-        on_ramp_ = now < problem_.ramp_time;
-        converged = converged && integrator.advance(state, now, stop);
-        now = stop;
+    for (const Moment& moment : moments) {
+      for (const SmoothStretch& next :
+           problem_.schedule.stretches(std::exchange(now, moment.time), moment.time)) {
+        stretch = &next;
+        switch_to(next.factor(next.from));
+        converged = converged && integrator.advance(state, next.from, next.to);
+        rate = problem_.rate * next.factor(next.to);
       }
-      ExactState& exact = states.emplace_back(read(state, time));
-      exact.values[kExactHeat] =
-          exact.values[kExactWork] - (energy(state, problem_.rate_at(time)) - first_energy);
+      switch_to(moment.factor);
+      // Only a rule that runs away brings weights to the ends of the grid.
+      converged = converged && state[0] + state[size_ - 1] < 1e-8;
+      ExactState& exact = states.emplace_back(read(state));
+      exact.values[kExactHeat] = exact.values[kExactWork] - (energy(state, rate) - first_energy);
       exact.values[kExactEntropyChange] = entropy(state, true) - first_entropy;
       if (!converged) exact.values = kNaN;
     }
@@ -67,7 +79,8 @@ class GridSolution {
   /// Resolves the layer that a strong rule, or a sharp readout, makes at u = 0.
   [[nodiscard]] double core_width() const {
     if (comoving_) return 3;
-    return 3 / (1 + std::pow(problem_.rate, 1.0 / problem_.degree()) + problem_.gain / 4);
+    const double carried_off = std::max(0.0, problem_.reach() - 8) / 2;
+    return carried_off + 3 / (1 + std::pow(problem_.strength(), 1.0 / problem_.degree()) + problem_.gain / 4);
   }
 
   static double& work(std::vector<double>& state) { return state[state.size() - 2]; }
@@ -87,16 +100,20 @@ class GridSolution {
     return state;
   }
 
-  void step(std::vector<double>& state, double end, double h) {
+  /// The work of changing the rate while the weight stands still.
+  void switch_rate(std::vector<double>& state, double from, double to) const {
+    if (from != to)
+      work(state) += (to - from) * std::inner_product(learning_potential_.begin(), learning_potential_.end(),
+                                                      state.begin(), 0.0);
+  }
+
+  void step(std::vector<double>& state, const SmoothStretch& stretch, double end, double h) {
     const std::span<double> masses(state.data(), size_);
-    const double rate = problem_.rate_at(end);
+    const double rate = problem_.rate * stretch.factor(end);
     for (std::size_t i = 0; i < size_; ++i) buffer_[i] = potential(i, rate);
     diffusion_.set_potential(buffer_);
     diffusion_.implicit_step(masses, h);
-    if (on_ramp_) {
-      work(state) += h / problem_.ramp_time * problem_.rate *
-                     std::inner_product(masses.begin(), masses.end(), learning_potential_.begin(), 0.0);
-    }
+    switch_rate(state, problem_.rate * stretch.factor(end - h), rate);
     if (problem_.predicts()) step_prediction(state, end, h);
   }
 
@@ -138,7 +155,7 @@ class GridSolution {
     return sum;
   }
 
-  ExactState read(std::vector<double>& state, double time) const {
+  ExactState read(std::vector<double>& state) const {
     ExactState exact;
     std::vector<double> density(size_);
     for (std::size_t i = 0; i < size_; ++i) {
@@ -149,7 +166,7 @@ class GridSolution {
                                                          : state[i] / (1 + std::exp(-problem_.gain * u));
       exact.values[kExactError] += u < 0 ? state[i] : u == 0 ? state[i] / 2 : 0;
     }
-    exact.values[kExactWork] = time > 0 ? work(state) : 0;
+    exact.values[kExactWork] = work(state);
     exact.values[kExactInformation] = entropy(state, true) - entropy(state, false);
     exact.values[kExactFlipHeat] = flip_heat(state);
     exact.log_density = tabulated_log_density(diffusion_.nodes(), density);
@@ -162,7 +179,6 @@ class GridSolution {
   std::size_t size_;
   std::vector<double> learning_potential_;
   std::vector<double> buffer_;
-  bool on_ramp_ = false;
 };
 
 /// Richardson's rule for errors in the square of the spacing. A correction that is not small is not to be
@@ -180,19 +196,21 @@ ExactState extrapolated(const ExactState& coarse, ExactState fine) {
 
 }  // namespace
 
-std::vector<ExactState> solve_fokker_planck(const Problem& problem, std::span<const double> times,
+std::vector<ExactState> solve_fokker_planck(const Problem& problem, std::span<const Moment> moments,
                                             const Heartbeat& heartbeat) {
   constexpr int kFirstIntervals = 192;
   constexpr int kMostIntervals = 16 * kFirstIntervals;
-  std::vector<ExactState> coarse = GridSolution(problem, kFirstIntervals).solve(times, heartbeat);
-  std::vector<ExactState> states(times.size());
+  std::vector<ExactState> coarse = GridSolution(problem, kFirstIntervals).solve(moments, heartbeat);
+  std::vector<ExactState> states(moments.size());
+  const auto gaussians =
+      problem.pushes_evenly() ? gaussian_states(problem, moments, heartbeat) : std::vector<ExactState>{};
   for (int intervals = 2 * kFirstIntervals; intervals <= kMostIntervals; intervals *= 2) {
-    std::vector<ExactState> fine = GridSolution(problem, intervals).solve(times, heartbeat);
-    for (std::size_t i = 0; i < times.size(); ++i) {
+    std::vector<ExactState> fine = GridSolution(problem, intervals).solve(moments, heartbeat);
+    for (std::size_t i = 0; i < moments.size(); ++i) {
       heartbeat(0);
-      states[i] = times[i] > 0 ? extrapolated(coarse[i], fine[i]) : hebbian_state(problem, 0);
-      if (problem.rule != RuleName::hebbian) continue;
-      ExactState closed_form = hebbian_state(problem, times[i]);
+      states[i] = moments[i].time > 0 ? extrapolated(coarse[i], fine[i]) : equilibrium_state(problem);
+      if (gaussians.empty()) continue;
+      ExactState closed_form = gaussians[i];
       if (problem.predicts()) closed_form.values[kExactCorrect] = states[i].values[kExactCorrect];
       closed_form.values[kExactFlipHeat] = states[i].values[kExactFlipHeat];
       states[i] = closed_form;

@@ -2,10 +2,11 @@
 
 #include <cmath>
 #include <limits>
+#include <mutex>
 
 #include "analysis/exponential_average.hpp"
 #include "models/single_weight/experiment.hpp"
-#include "thermolearn/models/single_weight.hpp"
+#include "models/single_weight/typed_physics.hpp"
 
 namespace thermolearn::single_weight {
 namespace {
@@ -20,23 +21,33 @@ class SingleWeight final : public System {
   /// width. docs/single-weight.md has the measured biases behind the factors.
   [[nodiscard]] StepRule step_rule() const override {
     const double fastest_rate =
-        problem_.rule == RuleName::hebbian ? std::max(1.0, problem_.rate / 4) : 1 + problem_.rate / 3;
+        problem_.pushes_evenly() ? std::max(1.0, problem_.strength() / 4) : 1 + problem_.strength() / 3;
     return {1e-3 * problem_.units.time / fastest_rate};
   }
 
-  /// The Perceptron's force jumps, which leaves Heun at first order.
   [[nodiscard]] int weak_order() const override {
-    return problem_.heun && problem_.rule != RuleName::perceptron ? 2 : 1;
+    return problem_.heun ? heun_order(problem_.rule, problem_.typed.get(), problem_.schedule) : 1;
   }
 
   void check_numerics(const Timeline& timeline, Precision precision) const override {
     require_stable(settings_, timeline, problem_.units, problem_.curvature(), step_rule().dt);
-    const double mean =
-        problem_.rule == RuleName::hebbian ? problem_.mean(timeline.duration() / problem_.units.time) : 0;
+    const double mean = problem_.rule == RuleName::hebbian
+                            ? problem_.mean(timeline.duration() / problem_.units.time)
+                            : problem_.reach() - 8;
     require_resolved(settings_, timeline, problem_.units, 5 + mean, precision);
   }
 
+  [[nodiscard]] std::string fault(std::span<const double> /*moving*/, double /*time*/) const override {
+    return problem_.typed ? problem_.typed->fault() : "";
+  }
+
   [[nodiscard]] KernelChoice kernels() const override {
+    if (problem_.typed) {
+      std::call_once(compiled_, [this] {
+        program_ = compile_typed(problem_, step_rule().dt / problem_.units.time).program;
+      });
+      return {.program = program_};
+    }
     return {kernels_of<SmallSystems>,
             static_cast<int>(problem_.rule) + (problem_.predicts() ? 3 : 0) + (problem_.heun ? 6 : 0)};
   }
@@ -65,6 +76,8 @@ class SingleWeight final : public System {
  private:
   Settings settings_;
   Problem problem_;
+  mutable std::once_flag compiled_;  // a theory alone never needs the program
+  mutable std::shared_ptr<const Program> program_;
 };
 
 std::vector<Parameter> parameters() {
@@ -72,6 +85,7 @@ std::vector<Parameter> parameters() {
       shared_key("rule"),
       shared_key("learning_rate", 3.0),
       shared_key("ramp_time"),
+      shared_key("schedule"),
       shared_key("stiffness"),
       shared_key("temperature"),
       shared_key("readout_gain"),
@@ -134,7 +148,7 @@ Model declare() {
       "'adatron']\n";
   return {
       .name = "single-weight",
-      .summary = "one weight learns one label by the Hebbian, Perceptron or AdaTron rule",
+      .summary = "one weight learns one label by the Hebbian, Perceptron or AdaTron rule, or by your own",
       .parameters = parameters(),
       .observables = observables(),
       .samples = samples(),
@@ -152,7 +166,10 @@ Model declare() {
       // Fifteen points fuse as 8 + 4 + 2 + 1 on a GPU.
       .checks = {common + "learning_rate = { from = 0.6, to = 2, points = 15 }",
                  "learning_rate = 1.5\nflip_rate = 2\n" + common,
-                 "integrator = 'heun'\n" + common + "flip_rate = [0, 2]\nlearning_rate = [1, 1.5, 2]"},
+                 "integrator = 'heun'\n" + common + "flip_rate = [0, 2]\nlearning_rate = [1, 1.5, 2]",
+                 "schedule = [[0, 0.5], [0.2, 1], [0.2, -0.3], [0.6, 0.8], [0.6, 1]]\nlearning_rate = 1.5\n" +
+                     common.substr(0, common.find("rule")) +
+                     "rule = ['hebbian', 'u < 0.3', 'exp(-u/2)', 'sigmoid(-2*u)']\nflip_rate = [0, 2]"},
   };
 }
 

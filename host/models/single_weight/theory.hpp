@@ -28,11 +28,14 @@ struct ExactState {
   std::vector<double> log_density;  // of the stability; see theory/density_table.hpp
 };
 
-/// Closed forms and quadrature, without the prediction process.
-ExactState hebbian_state(const Problem& problem, double time);
+ExactState equilibrium_state(const Problem& problem);
 
-/// Any rule, with or without the prediction process, at rising times.
-std::vector<ExactState> solve_fokker_planck(const Problem& problem, std::span<const double> times,
+/// For an even push: closed forms and quadrature, without the prediction process.
+std::vector<ExactState> gaussian_states(const Problem& problem, std::span<const Moment> moments,
+                                        const Heartbeat& heartbeat);
+
+/// Any rule and schedule, with or without the prediction process, at rising times.
+std::vector<ExactState> solve_fokker_planck(const Problem& problem, std::span<const Moment> moments,
                                             const Heartbeat& heartbeat);
 
 }  // namespace thermolearn::single_weight

@@ -1,26 +1,26 @@
-// Batch learning at large N: closed forms for the Hebbian rule, and the replica-symmetric equilibrium, which
-// is exact because the potentials are convex, for the other two.
+// Batch learning at large N: closed forms for an even push, and for other rules the replica-symmetric
+// equilibrium, which is exact if the potential is convex.
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <numbers>
 #include <numeric>
 
 #include "models/teacher_student/theory.hpp"
 #include "theory/quadrature.hpp"
-#include "theory/ramped_trap.hpp"
 
 namespace thermolearn::teacher_student {
 namespace {
 
 constexpr double kRelaxed = 9;  // relaxation times, which leave about 1e-4
 
-ExactState hebbian_state(const Problem& problem, double time) {
-  const RampedTrap trap{problem.rate, 0};
+ExactState even_state(const Problem& problem, const TrapState& trap) {
   const double along_teacher =
       problem.field_fidelity() * problem.label_fidelity() * std::sqrt(2 / std::numbers::pi);
   const double push_square = along_teacher * along_teacher + 1 / problem.alpha();
-  const double q = 1 + trap.mean(time) * trap.mean(time) * push_square;
-  return {std::log(q), trap.mean(time) * along_teacher / std::sqrt(q), trap.heat(time) * push_square};
+  const double q = 1 + trap.mean * trap.mean * push_square;
+  return {std::log(q), trap.mean * along_teacher / std::sqrt(q), trap.heat * push_square,
+          problem.scheduled() ? trap.work * push_square : 0};
 }
 
 /// Phi(-x) / phi(x), without overflow.
@@ -29,12 +29,6 @@ double mills_ratio(double x) {
   return (1 - (1 - (3 - 15 / (x * x)) / (x * x)) / (x * x)) / x;
 }
 
-struct Response {
-  double push;       // d ln Z / d centre
-  double potential;  // the mean of U
-};
-
-/// For one example whose stability would be N(centre, variance) without its own weight e^(-strength U).
 Response respond(RuleName rule, double strength, double centre, double variance) {
   const double deviation = std::sqrt(variance);
   const double scaled = centre / deviation;
@@ -51,12 +45,19 @@ Response respond(RuleName rule, double strength, double centre, double variance)
   return {strength * (deviation - centre * wrong) / (narrowing * (mills_ratio(-scaled) + wrong)), kNaN};
 }
 
-ExactState replica_state(const Problem& problem) {
+/// Of the quench that switches on a rule whose push is not even.
+double quench_work(const Problem& problem) {
+  if (problem.typed) return problem.rate * problem.averages->untrained_potential();
+  return problem.rate * (problem.rule == RuleName::perceptron ? gaussian_density(0, 0, 1) : 0.25);
+}
+
+ExactState replica_state(const Problem& problem, const Heartbeat& heartbeat) {
   const double alpha = problem.alpha();
   double overlap = 0;     // R
   double shared = 0.1;    // q, the overlap of two replicas
   double variance = 0.9;  // Q - q
   for (int iteration = 0; iteration < 2000; ++iteration) {
+    heartbeat(0);
     const double root_shared = std::sqrt(shared);
     const double doubt =
         std::sqrt(1 - overlap * overlap / shared + problem.field_noise * problem.field_noise);
@@ -64,8 +65,16 @@ ExactState replica_state(const Problem& problem) {
     const auto likelihood = [&](double t) {
       return 2 * (problem.label_noise + problem.label_fidelity() * normal_cdf(slope * t));
     };
+    std::map<double, Response> known;
     const auto response = [&](double t) {
-      return respond(problem.rule, problem.rate / alpha, root_shared * t, variance);
+      // The three integrals below mostly ask for the same places.
+      const auto [entry, is_new] = known.try_emplace(t);
+      if (is_new) {
+        entry->second = problem.typed
+                            ? problem.averages->respond(problem.rate / alpha, root_shared * t, variance)
+                            : respond(problem.rule, problem.rate / alpha, root_shared * t, variance);
+      }
+      return entry->second;
     };
 
     const double noise =
@@ -103,20 +112,26 @@ ExactState replica_state(const Problem& problem) {
 
 }  // namespace
 
-double quench_work(const Problem& problem) {
-  return problem.rate * (problem.rule == RuleName::hebbian      ? 0
-                         : problem.rule == RuleName::perceptron ? gaussian_density(0, 0, 1)
-                                                                : 0.25);
-}
-
-std::vector<ExactState> batch_states(const Problem& problem, std::span<const double> times) {
-  const bool closed_form = problem.rule == RuleName::hebbian || problem.rate == 0;
-  const ExactState relaxed = !closed_form && times.back() >= kRelaxed ? replica_state(problem) : ExactState{};
+std::vector<ExactState> batch_states(const Problem& problem, std::span<const Moment> moments,
+                                     const Heartbeat& heartbeat) {
   std::vector<ExactState> states;
-  for (const double time : times)
-    states.push_back(closed_form || time == 0 ? hebbian_state(problem, time)
-                     : time >= kRelaxed       ? relaxed
-                                              : ExactState{});
+  if (problem.pushes_evenly() || problem.rate == 0) {
+    const double pull =
+        problem.rate * (problem.typed && problem.rate > 0 ? problem.typed->formula()->value : 1);
+    for (const TrapState& trap : problem.schedule.trap_states(pull, moments, heartbeat))
+      states.push_back(even_state(problem, trap));
+    return states;
+  }
+  const bool solvable = !problem.scheduled() && (!problem.typed || problem.averages->is_convex());
+  const ExactState relaxed =
+      solvable && moments.back().time >= kRelaxed ? replica_state(problem, heartbeat) : ExactState{};
+  const double work = problem.scheduled() ? kNaN : quench_work(problem);
+  for (const Moment& moment : moments) {
+    states.push_back(moment.time == 0          ? even_state(problem, {})
+                     : moment.time >= kRelaxed ? relaxed
+                                               : ExactState{});
+    if (moment.time > 0) states.back().work = work;
+  }
   return states;
 }
 

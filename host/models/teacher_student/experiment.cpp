@@ -20,12 +20,11 @@ double information_of(double cosine_square) { return -std::log1p(-cosine_square)
 class Schooling final : public Experiment {
  public:
   Schooling(const Problem& problem, const Timeline& timeline, const Heartbeat& heartbeat)
-      : problem_(problem), timeline_(timeline) {
-    std::vector<double> times;
-    for (std::size_t record = 0; record < timeline.records(); ++record)
-      times.push_back(timeline.time_reached(record) / problem.units.time);
-    exact_ = problem.online ? online_states(problem, times, heartbeat) : batch_states(problem, times);
-    if (problem.online) steady_ = steady_state(problem);
+      : problem_(problem), timeline_(timeline), moments_(problem.schedule.moments(timeline)) {
+    if (problem.typed) problem_.averages = std::make_shared<const RuleAverages>(*problem.typed);
+    exact_ = problem.online ? online_states(problem_, moments_, heartbeat)
+                            : batch_states(problem_, moments_, heartbeat);
+    if (problem.online && !problem.scheduled()) steady_ = steady_state(problem_);
     if (problem.online && problem.rule == RuleName::adatron)
       critical_rate_ = teacher_student::critical_rate(problem);
   }
@@ -49,7 +48,7 @@ class Schooling final : public Experiment {
     };
     theory[efficiency_sign] = efficiency_at(exact.log_q / 2 + exact.heat);
     if (!problem_.online) {
-      theory[work] = timeline_.step(record) > 0 ? quench_work(problem_) * units.energy : 0;
+      theory[work] = exact.work * units.energy;
       return theory.all;
     }
     theory[heat_rate_over_n] = (exact.heat - before.heat) * units.energy / (interval * problem_.size);
@@ -81,18 +80,36 @@ class Schooling final : public Experiment {
     // Where a batch has no theory, its Q is near 1, or up to 2 as each example is learnt on its own.
     const double log_q = std::isnan(exact_[record].log_q) ? std::log(2) : exact_[record].log_q;
     double reach = log_q < kLargestBinnedLogQ ? 6 * std::exp(log_q / 2) : kNaN;
-    if (value == kOneStability && !problem_.online && problem_.rule == RuleName::hebbian)
+    if (value == kOneStability && !problem_.online && problem_.pushes_evenly())
       reach += std::sqrt(std::expm1(log_q) / problem_.alpha());
     return {.value = problem_.reduced ? value : Binning::kFilledByKernel, .low = -reach, .width = 2 * reach};
   }
 
   [[nodiscard]] std::vector<double> parameters(const Timeline& steps) const override {
     const double dt = steps.dt() / problem_.units.time;
-    return as_numbers(
-        Parameters{static_cast<double>(problem_.rule), problem_.rate, dt, std::sqrt(2 * dt), problem_.size,
-                   std::sqrt(problem_.size), problem_.examples, problem_.field_noise, problem_.label_noise,
-                   -std::expm1(-problem_.drift_rate * dt),
-                   std::sqrt(-std::expm1(-2 * problem_.drift_rate * dt)), problem_.heun ? 1.0 : 0.0});
+    Parameters parameters{static_cast<double>(problem_.rule),
+                          problem_.rate,
+                          dt,
+                          std::sqrt(2 * dt),
+                          problem_.size,
+                          std::sqrt(problem_.size),
+                          problem_.examples,
+                          problem_.field_noise,
+                          problem_.label_noise,
+                          -std::expm1(-problem_.drift_rate * dt),
+                          std::sqrt(-std::expm1(-2 * problem_.drift_rate * dt)),
+                          problem_.heun ? 1.0 : 0.0};
+    std::vector<double> numbers = as_numbers(parameters);
+    const auto append = [&numbers](const PiecewiseFit& function) {
+      const auto at = static_cast<double>(numbers.size());
+      std::ranges::copy(function.numbers(), std::back_inserter(numbers));
+      return at;
+    };
+    if (problem_.typed) parameters.push_at = append(problem_.averages->push());
+    if (problem_.typed && !problem_.online) parameters.potential_at = append(problem_.averages->potential());
+    if (problem_.scheduled()) parameters.schedule_at = append(problem_.schedule.fit());
+    std::ranges::copy(as_numbers(parameters), numbers.begin());
+    return numbers;
   }
 
   [[nodiscard]] RecordPlan record_plan(const Timeline& steps,
@@ -100,7 +117,8 @@ class Schooling final : public Experiment {
     const double log_q = record && !std::isnan(exact_[*record].log_q) ? exact_[*record].log_q : 0;
     return {record ? steps.step(*record) : 0,
             as_numbers(Record{steady_ ? steady_->r() : 0, steady_ ? steady_precision() : 0, std::exp(-log_q),
-                              log_q, problem_.size > 1 ? 1.0 : 0.0}),
+                              log_q, problem_.size > 1 ? 1.0 : 0.0,
+                              record ? problem_.rate * moments_[*record].factor : 0}),
             {}};
   }
 
@@ -162,7 +180,8 @@ class Schooling final : public Experiment {
     for (const Reported scaled : {Q, R, mutual_information, entropy_change, stochastic_entropy_change, heat,
                                   efficiency_sign, heat_rate_over_n}) {
       if (rescaled) result[scaled] = {};
-      if (rescaled || (started && !steady_)) result[scaled].status = Status::diverges;
+      if (rescaled || (started && !steady_ && !problem_.scheduled()))
+        result[scaled].status = Status::diverges;
     }
     if (rescaled) result[excess_heat] = result[efficiency_excess] = {};
     return result.all;
@@ -170,6 +189,7 @@ class Schooling final : public Experiment {
 
   Problem problem_;
   Timeline timeline_;
+  std::vector<Moment> moments_;
   std::vector<ExactState> exact_;
   std::optional<ExactState> steady_;
   double critical_rate_ = kNaN;

@@ -10,23 +10,29 @@
 namespace thermolearn::teacher_student {
 namespace {
 
+/// Typed functions follow a point's parameters in memory, where fused points would need equal room.
+KernelTable unfused_chain(Target target, int variant, Precision precision) {
+  KernelTable table = kernels_of<SmallSystems>(target, variant, precision);
+  table.most_points = 1;
+  return table;
+}
+
 class TeacherStudent final : public System {
  public:
   explicit TeacherStudent(const Settings& settings) : settings_(settings), problem_(settings) {}
 
-  [[nodiscard]] double ramp_end() const override { return 0; }
+  [[nodiscard]] double ramp_end() const override { return settings_.number("ramp_time"); }
 
   /// A batch takes the single weight's rule, for an ensemble of 64,000 weights in place of a million.
   [[nodiscard]] StepRule step_rule() const override {
     if (problem_.online) return {settings_.number("dwell") / problem_.size, StepRule::Kind::fixed};
-    const double strength = problem_.rate * std::pow(crowding(), degree_of(problem_.rule));
+    const double strength = problem_.strength() * std::pow(crowding(), problem_.curvature() > 0 ? 2 : 1);
     return {4e-3 * problem_.units.time /
-            (problem_.rule == RuleName::hebbian ? std::max(1.0, strength / 4) : 1 + strength / 6)};
+            (problem_.pushes_evenly() ? std::max(1.0, strength / 4) : 1 + strength / 6)};
   }
 
-  /// The Perceptron's force jumps, which leaves Heun at first order.
   [[nodiscard]] int weak_order() const override {
-    return problem_.heun && problem_.rule != RuleName::perceptron ? 2 : 1;
+    return problem_.heun ? heun_order(problem_.rule, problem_.typed.get(), problem_.schedule) : 1;
   }
 
   [[nodiscard]] Precision precision(Precision requested) const override {
@@ -35,7 +41,7 @@ class TeacherStudent final : public System {
 
   [[nodiscard]] Workload workload() const override {
     if (problem_.reduced) return {1, 50};
-    const bool revisits = !problem_.online && problem_.rule != RuleName::hebbian;
+    const bool revisits = !problem_.online && (problem_.rule != RuleName::hebbian || problem_.scheduled());
     return {static_cast<std::int64_t>(problem_.size),
             problem_.size *
                 (1 + (revisits ? problem_.examples * (problem_.gaussian ? 1 : 0.2) * (problem_.heun ? 2 : 1)
@@ -43,6 +49,9 @@ class TeacherStudent final : public System {
   }
 
   [[nodiscard]] std::string note() const override {
+    if (problem_.online && problem_.scheduled())
+      return "excess_heat and efficiency_excess are left out: they are defined for a quench, not for a rate "
+             "that changes";
     if (!problem_.online || problem_.rule != RuleName::adatron || steady_state(problem_)) return {};
     return fmt::format(
         "Q diverges above AdaTron's critical learning_rate of {:.4g}; generalization_error and growth_rate "
@@ -51,23 +60,29 @@ class TeacherStudent final : public System {
   }
 
   void check_numerics(const Timeline& timeline, Precision precision) const override {
-    const bool adatron = problem_.rule == RuleName::adatron;
+    if (const double end = problem_.schedule.duration();
+        problem_.scheduled() && std::isnan(problem_.schedule.fit().at({&end, 1}).front()))
+      settings_.refuse("schedule", "the schedule has too many turns or jumps to follow",
+                       "Shorten the run, or smooth the schedule.");
     if (!problem_.online)
-      require_stable(settings_, timeline, problem_.units,
-                     1 + (adatron ? problem_.rate * crowding() * crowding() : 0), step_rule().dt);
+      require_stable(settings_, timeline, problem_.units, 1 + problem_.curvature() * crowding() * crowding(),
+                     step_rule().dt);
     // AdaTron grows only by running away, and then the noise no longer matters.
-    const double spread = problem_.online
-                              ? std::sqrt(problem_.dwell / 2) + (problem_.rule == RuleName::hebbian ? 1 : 0)
-                          : problem_.rule == RuleName::hebbian ? crowding()
-                                                               : 0;
-    require_resolved(settings_, timeline, problem_.units, 5 + (adatron ? 0 : 2 * problem_.rate * spread),
-                     precision);
+    const double spread = problem_.online ? std::sqrt(problem_.dwell / 2) + (problem_.pushes_evenly() ? 1 : 0)
+                          : problem_.pushes_evenly() ? crowding()
+                                                     : 0;
+    require_resolved(settings_, timeline, problem_.units,
+                     5 + (problem_.curvature() > 0 ? 0 : 2 * problem_.strength() * spread), precision);
+  }
+
+  [[nodiscard]] std::string fault(std::span<const double> /*moving*/, double /*time*/) const override {
+    return problem_.typed ? problem_.typed->fault() : "";
   }
 
   [[nodiscard]] KernelChoice kernels() const override {
     const bool drifts = problem_.drift_rate > 0;
     if (problem_.reduced)
-      return {kernels_of<SmallSystems>,
+      return {problem_.typed || problem_.scheduled() ? unfused_chain : kernels_of<SmallSystems>,
               drifts || problem_.label_noise > 0 || problem_.field_noise > 0 ? 1 : 0};
     return {kernels_of<Networks>, (!problem_.online ? 4 : drifts ? 2 : 0) + (problem_.gaussian ? 1 : 0)};
   }
@@ -75,6 +90,7 @@ class TeacherStudent final : public System {
   [[nodiscard]] bool reports(std::size_t index) const override {
     const auto observable = static_cast<Reported>(index);
     if (observable >= Reported::growth_rate) return problem_.online && problem_.rule == RuleName::adatron;
+    if (observable >= Reported::excess_heat && problem_.scheduled()) return false;
     return observable == Reported::work ? !problem_.online : problem_.online || observable < Reported::work;
   }
 
@@ -105,6 +121,8 @@ std::vector<Parameter> parameters() {
       shared_key("size"),
       shared_key("rule"),
       shared_key("learning_rate"),
+      shared_key("ramp_time", 0.0),
+      shared_key("schedule"),
       shared_key("mode", "online"),
       {.name = "inputs",
        .kind = Kind::choice,
@@ -213,6 +231,9 @@ std::vector<Sample> samples() {
 Model declare() {
   const std::string common = "trajectories = 37\nkeep = 37\nrecords = 3\nlearning_rate = 0.7\n";
   const std::string noisy = "label_noise = 0.1\nfield_noise = 0.4\n";
+  const std::string typed =
+      "duration = 0.5\nschedule = '1 + sin(9*t) - (t > 0.3)'\n[sweep]\nrule = ['hebbian', 'u < 0.3', "
+      "'sigmoid(-2*u)']\n";
   const std::string rules = "[sweep]\nrule = ['hebbian', 'perceptron', 'adatron']\n";
   return {
       .name = "teacher-student",
@@ -235,7 +256,10 @@ Model declare() {
                  common + noisy + "mode = 'batch'\nexamples = 40\nduration = 0.3\ndt = 0.01\n" + rules +
                      "size = [100, 300]\ninputs = ['binary', 'gaussian']\nintegrator = ['euler', 'heun']",
                  common + "method = 'reduced'\ninputs = 'gaussian'\nsize = 3000\nduration = 1\n" + rules +
-                     "drift_rate = [0, 0.5]"},
+                     "drift_rate = [0, 0.5]",
+                 common + typed + "size = [250, 1100]",
+                 common + "method = 'reduced'\ninputs = 'gaussian'\nsize = 3000\n" + typed,
+                 common + "mode = 'batch'\nsize = 300\nexamples = 40\ndt = 0.01\n" + typed},
       .default_trajectories = 64,
       .reports_spreads = true,
   };

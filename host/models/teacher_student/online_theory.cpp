@@ -1,14 +1,12 @@
 // The order-parameter equations, for ln Q and the cosine R / sqrt(Q), which stay finite when Q diverges.
 #include <algorithm>
-#include <array>
 #include <boost/math/special_functions/owens_t.hpp>
-#include <boost/numeric/odeint/integrate/integrate_adaptive.hpp>
-#include <boost/numeric/odeint/stepper/generation.hpp>
-#include <boost/numeric/odeint/stepper/runge_kutta_dopri5.hpp>
 #include <cmath>
 #include <numbers>
+#include <utility>
 
 #include "models/teacher_student/theory.hpp"
+#include "theory/ode.hpp"
 #include "theory/quadrature.hpp"
 
 namespace thermolearn::teacher_student {
@@ -22,18 +20,13 @@ struct Flow {
   double heat_rate;  // per weight, over N
 };
 
-Flow flow_at(const Problem& problem, double log_q, double cosine) {
-  const double root_q = std::exp(std::min(log_q, kLargestLogQ) / 2);
-  const double seen =
-      std::clamp(problem.field_fidelity() * cosine, -1.0, 1.0);  // the cosine with the noisy teacher
+PushMoments built_in_moments(const Problem& problem, double root_q, double seen) {
   const double sine = std::sqrt(1 - seen * seen);
   const double fidelity = problem.label_fidelity();
   const double error = problem.label_noise + fidelity * std::acos(seen) / std::numbers::pi;
   const double shift = problem.rate * problem.dwell;  // of a stability by one push
   const double peak = gaussian_density(0, 0, 1);
 
-  // The mean push along the teacher and along the student, its mean square, and its mean product with the
-  // push on the same example after the step; the first over sqrt(Q), and the last two over Q.
   double along_teacher = fidelity * 2 * peak / root_q;
   double along_student = 0;
   double square = 1 / (root_q * root_q);
@@ -52,51 +45,83 @@ Flow flow_at(const Problem& problem, double log_q, double cosine) {
     square = error - seen * along_teacher;
     product = square * std::max(0.0, 1 - shift);
   }
+  return {along_teacher, along_student, square, product};
+}
+
+Flow flow_at(const Problem& problem, double log_q, double cosine) {
+  const double root_q = std::exp(std::min(log_q, kLargestLogQ) / 2);
+  const double seen =
+      std::clamp(problem.field_fidelity() * cosine, -1.0, 1.0);  // the cosine with the noisy teacher
+  if (!(root_q > 0) || std::isnan(seen)) return {kNaN, kNaN, kNaN};
+  const auto [along_teacher, along_student, square, product] =
+      problem.typed ? problem.averages->online(problem, root_q, seen)
+                    : built_in_moments(problem, root_q, seen);
   const double rate = problem.rate;
   return {-(1 + problem.drift_rate) * cosine +
               rate * (problem.field_fidelity() * along_teacher + cosine * along_student),
           2 * (1 / (root_q * root_q) - 1) + 2 * rate * (seen * along_teacher + along_student) +
-              shift * rate * square,
+              problem.dwell * rate * rate * square,
           rate * rate * (square + product) / 2 * root_q * root_q};
 }
 
-/// The cosine at which R stands still, or 1 if R still grows there.
+/// The cosine at which R stands still, or the end that it still moves towards.
 double steady_cosine(const Problem& problem, double log_q) {
   const auto overlap = [&](double cosine) { return flow_at(problem, log_q, cosine).overlap; };
-  return overlap(1) >= 0 ? 1 : root_between(overlap, 0, 1);
+  const double end = overlap(0) < 0 ? -1 : 1;  // a typed rule may learn the opposite
+  const double at_end = overlap(end);
+  if (std::isnan(at_end)) return kNaN;
+  return at_end * end >= 0 ? end : root_between(overlap, std::min(0.0, end), std::max(0.0, end));
 }
 
 double steady_growth(const Problem& problem, double log_q) {
   return flow_at(problem, log_q, steady_cosine(problem, log_q)).log_q;
 }
 
+/// Two values of ln Q around the fixed point. A typed rule may have several, and then it is the one that Q
+/// meets first.
+std::optional<std::pair<double, double>> around_steady_state(const Problem& problem) {
+  if (!problem.typed) {
+    if (steady_growth(problem, kLargestLogQ) >= 0) return std::nullopt;
+    return std::pair(-kLargestLogQ, kLargestLogQ);
+  }
+  const double direction = steady_growth(problem, 0) < 0 ? -1 : 1;
+  for (double near = 0, far = 0.25 * direction; std::abs(near) < 50;
+       near = std::exchange(far, 1.1 * far + 0.25 * direction)) {
+    const double growth = steady_growth(problem, far);
+    if (!std::isfinite(growth)) break;
+    if (growth * direction <= 0) return std::minmax(near, far);
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
-std::vector<ExactState> online_states(const Problem& problem, std::span<const double> times,
+std::vector<ExactState> online_states(Problem problem, std::span<const Moment> moments,
                                       const Heartbeat& heartbeat) {
-  namespace odeint = boost::numeric::odeint;
-  using State = std::array<double, 3>;
-  const auto equations = [&problem](const State& state, State& change, double /*time*/) {
-    const Flow flow = flow_at(problem, state[0], state[1]);
-    change = {flow.log_q, flow.overlap - state[1] * flow.log_q / 2, flow.heat_rate};
-  };
-  State state{};
+  const double full_rate = problem.rate;
+  OdeState state{};
   double now = 0;
   std::vector<ExactState> states;
-  for (const double time : times) {
-    odeint::integrate_adaptive(odeint::make_controlled(1e-12, 1e-12, odeint::runge_kutta_dopri5<State>()),
-                               equations, state, now, time, 1e-3 / (1 + problem.rate * problem.rate),
-                               [&heartbeat](const State& /*state*/, double /*time*/) { heartbeat(0); });
-    now = time;
+  for (const Moment& moment : moments) {
+    for (const SmoothStretch& stretch :
+         problem.schedule.stretches(std::exchange(now, moment.time), moment.time)) {
+      const auto equations = [&](const OdeState& at, double time) {
+        if (problem.scheduled()) problem.rate = full_rate * stretch.factor(time);
+        const Flow flow = flow_at(problem, at[0], at[1]);
+        return OdeState{flow.log_q, flow.overlap - at[1] * flow.log_q / 2, flow.heat_rate};
+      };
+      integrate_ode(equations, state, stretch.from, stretch.to, problem.typed ? 1e-9 : 1e-12, heartbeat);
+    }
     states.push_back({state[0], state[1], state[0] < kLargestLogQ ? problem.size * state[2] : kNaN});
   }
   return states;
 }
 
 std::optional<ExactState> steady_state(const Problem& problem) {
-  if (steady_growth(problem, kLargestLogQ) >= 0) return std::nullopt;
-  const double log_q =
-      root_between([&](double trial) { return steady_growth(problem, trial); }, -kLargestLogQ, kLargestLogQ);
+  const auto bracket = around_steady_state(problem);
+  if (!bracket) return std::nullopt;
+  const double log_q = root_between([&](double trial) { return steady_growth(problem, trial); },
+                                    bracket->first, bracket->second);
   return ExactState{log_q, steady_cosine(problem, log_q)};
 }
 

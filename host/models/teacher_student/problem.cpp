@@ -6,7 +6,9 @@ namespace thermolearn::teacher_student {
 
 Problem::Problem(const Settings& settings)
     : units(settings),
+      schedule(settings, units),
       rule(rule_of(settings)),
+      typed(rule == RuleName::typed ? std::make_shared<const TypedRule>(settings, units) : nullptr),
       online(settings.word("mode") == "online"),
       gaussian(settings.word("inputs") == "gaussian"),
       reduced(settings.word("method") == "reduced"),

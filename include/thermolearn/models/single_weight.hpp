@@ -93,8 +93,8 @@ struct Physics {
     return {static_cast<Real>(drive), static_cast<Real>(drive - parameters.drive.at(step - 0.5))};
   }
 
-  template <class Trajectory, class Lane>
-  THERMOLEARN_INLINE static void start(Trajectory& trajectory, const Parameters& parameters,
+  template <class Trajectory, class Given, class Lane>
+  THERMOLEARN_INLINE static void start(Trajectory& trajectory, const Given& parameters,
                                        const StartNoise<Lane>& noise) {
     trajectory.moving[kStability] = noise.normal[0] * Lane(1 / parameters.kick);
     trajectory.fixed[kFirstStability] = trajectory.moving[kStability];
@@ -134,19 +134,27 @@ struct Physics {
   THERMOLEARN_INLINE static Array<Lane, kValueCount> observe(
       const TrajectoryState<Lane, Counts...>& trajectory, const Parameters& parameters, double step,
       const Record& density) {
+    return report(trajectory, parameters, Lane(step) > Lane(0), parameters.drive.at(step - 0.5),
+                  parameters.drive.at(step), Rule::potential(trajectory.moving[kStability]), density);
+  }
+
+  /// `held_drive` is that of the last step, `drive` that of this moment, and `potential` is U(y).
+  template <class Lane, int... Counts, class Given, class Condition, class Number, class Density>
+  THERMOLEARN_INLINE static Array<Lane, kValueCount> report(
+      const TrajectoryState<Lane, Counts...>& trajectory, const Given& parameters, Condition started,
+      Number held_drive, Number drive, Lane potential, const Density& density) {
     const Lane y = trajectory.moving[kStability];
     const Lane aligned = y * Lane(parameters.kick);
     const Lane first_aligned = trajectory.fixed[kFirstStability] * Lane(parameters.kick);
 
     // Every step's heat is the fall of V at a fixed drive (for a smooth force, the Stratonovich integral).
     // Their sum telescopes, which spares the hot loop both the arithmetic and its rounding errors.
-    const double held_drive = parameters.drive.at(step - 0.5);
-    const Lane learning_energy = Lane(2) * Rule::potential(y);
+    const Lane learning_energy = Lane(2) * potential;
     const Lane switch_work = Lane(2) * trajectory.sums[kSwitchWork];
     const Lane spring_energy_change = Lane(0.5) * (aligned - first_aligned) * (aligned + first_aligned);
     const Lane heat = fma(Lane(-held_drive), learning_energy, switch_work) - spring_energy_change;
 
-    const Lane log_first = LogDensity{}(first_aligned);
+    const Lane log_first = LogDensity{}.gaussian(first_aligned);
     const Lane log_given_label = density(aligned);
     const Lane log_marginal = log_add_exp(log_given_label, density(-aligned)) - Lane(0.6931471805599453);
     const Lane ift_exponent = log_given_label - log_first - path_ratio(trajectory, parameters, heat);
@@ -157,8 +165,8 @@ struct Physics {
     values[kWeight] = trajectory.fixed[kTrueLabel] * aligned;
     values[kAligned] = aligned;
     values[kHeat] = heat;
-    values[kWork] = fma(Lane(parameters.drive.at(step) - held_drive), learning_energy, switch_work);
-    values[kEntropyChange] = select(Lane(step) > Lane(0), log_first - log_marginal, Lane(0));
+    values[kWork] = fma(Lane(drive - held_drive), learning_energy, switch_work);
+    values[kEntropyChange] = select(started, log_first - log_marginal, Lane(0));
     values[kEntropyProduction] = heat + (log_first - log_given_label);
     values[kIftExponent] = ift_exponent;
     values[kIftTerm] = ift_term;
@@ -173,14 +181,13 @@ struct Physics {
     return values;
   }
 
- private:
   template <class Lane>
   THERMOLEARN_INLINE static Lane fair_sign(Lane uniform) {
     return select(uniform < Lane(0.5), Lane(-1), Lane(1));
   }
 
-  template <class Trajectory, class Lane>
-  THERMOLEARN_INLINE static Lane path_ratio(const Trajectory& trajectory, const Parameters& parameters,
+  template <class Trajectory, class Given, class Lane>
+  THERMOLEARN_INLINE static Lane path_ratio(const Trajectory& trajectory, const Given& parameters,
                                             Lane heat) {
     if constexpr (kSumsPathRatio) {
       return Lane(0.5) * trajectory.sums[kTwicePathRatio];

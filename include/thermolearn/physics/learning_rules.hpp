@@ -49,10 +49,10 @@ struct AdaTron {
   }
 };
 
-/// In the order of the `rule` key's choices.
-enum class RuleName { hebbian, perceptron, adatron };
+/// In the order of the `rule` key's choices, and then a formula.
+enum class RuleName { hebbian, perceptron, adatron, typed };
 
-/// The same for a rule chosen at run time, where the choice is cheap beside the rest of a step.
+/// The same for a built-in rule chosen at run time, where the choice is cheap beside the rest of a step.
 template <class Lane>
 THERMOLEARN_INLINE Lane push_of(RuleName rule, Lane rate, Lane u) {
   if (rule == RuleName::hebbian) return Hebbian::push(rate, u);

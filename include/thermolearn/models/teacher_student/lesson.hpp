@@ -5,6 +5,7 @@
 #include "thermolearn/physics/chi_square.hpp"
 #include "thermolearn/physics/learning_rules.hpp"
 #include "thermolearn/physics/network.hpp"
+#include "thermolearn/physics/piecewise.hpp"
 
 namespace thermolearn::teacher_student {
 
@@ -21,6 +22,18 @@ struct Parameters {
   double teacher_decay;  // per step
   double teacher_kick;
   double heun = 0;  // 1 for Heun's steps in a batch
+  // Where typed functions follow in memory, in doubles from the start of this; 0 for those that do not.
+  double push_at = 0;
+  double potential_at = 0;
+  double schedule_at = 0;
+
+  [[nodiscard]] THERMOLEARN_INLINE const Piecewise& function(double at) const {
+    return *reinterpret_cast<const Piecewise*>(reinterpret_cast<const double*>(this) + static_cast<int>(at));
+  }
+  /// With a schedule. The rate is held at its value in the middle of the step, and is 0 before the first.
+  [[nodiscard]] THERMOLEARN_INLINE double rate_in(double step) const {
+    return step < 0 ? 0 : rate * function(schedule_at)((step + 0.5) * dt);
+  }
 };
 
 struct Record {
@@ -29,6 +42,7 @@ struct Record {
   double inverse_q;         // of the theory at this record
   double log_q;
   double parallel_above;  // the cosine: 1, or 0 for one weight, whose alignment rounding must not blur
+  double rate;            // at this moment
 };
 
 /// What a record reports for each replica; all but the last two are per weight.
@@ -55,11 +69,22 @@ enum Order { kOrderQ, kOrderR, kOrderNorm, kOrderCount };
 
 template <class Real>
 struct Lesson {
+  Lesson() = default;
+  /// Only the back end's own copy of the parameters has the typed functions behind it.
   THERMOLEARN_INLINE explicit Lesson(const Parameters& parameters)
-      : rule(static_cast<RuleName>(static_cast<int>(parameters.rule))),
+      : given(&parameters),
+        rule(static_cast<RuleName>(static_cast<int>(parameters.rule))),
+        scheduled(parameters.schedule_at > 0),
         rate(static_cast<Real>(parameters.rate)),
         field_noise(static_cast<Real>(parameters.field_noise)),
         label_noise(static_cast<Real>(parameters.label_noise)) {}
+
+  [[nodiscard]] THERMOLEARN_INLINE Lesson in_step(std::uint64_t step) const {
+    Lesson now = *this;
+    if (scheduled) [[unlikely]]
+      now.rate = static_cast<Real>(given->rate_in(static_cast<double>(step)));
+    return now;
+  }
 
   /// The sign of the teacher's field, with sgn(0) = -1, and both kinds of noise.
   template <class Lane>
@@ -79,16 +104,27 @@ struct Lesson {
 
   template <class Lane>
   THERMOLEARN_INLINE Lane push(Lane stability) const {
+    if (rule == RuleName::typed) [[unlikely]]
+      return Lane(rate) * given->function(given->push_at)(stability);
     return push_of(rule, Lane(rate), stability);
+  }
+
+  template <class Lane>
+  THERMOLEARN_INLINE Lane potential(Lane stability) const {
+    if (rule == RuleName::typed) [[unlikely]]
+      return given->function(given->potential_at)(stability);
+    return potential_of(rule, stability);
   }
 
   /// The Stratonovich heat per weight of the learning force, while one example's stability moves.
   template <class Lane>
-  THERMOLEARN_INLINE Lane learning_heat(Lane before, Lane after) const {
-    return Lane(0.5) * (push(before) + push(after)) * (after - before);
+  THERMOLEARN_INLINE Lane learning_heat(Lane push_before, Lane before, Lane after) const {
+    return Lane(0.5) * (push_before + push(after)) * (after - before);
   }
 
+  const Parameters* given;
   RuleName rule;
+  bool scheduled;
   Real rate;
   Real field_noise;
   Real label_noise;

@@ -45,9 +45,11 @@ struct Online {
                                       std::uint64_t step, std::uint64_t end) {
     using Lane = typename Team::Lane;
     enum { kAfterStep, kNextStudent, kNextTeacher };
-    const Lane label = constants.lesson.label(team, replica.moving[kTeacherField], step);
+    const Lesson<Real> lesson = constants.lesson.in_step(step);
+    const Lane label = lesson.label(team, replica.moving[kTeacherField], step);
     const Lane stability = label * replica.moving[kStudentField];
-    const Lane drive = constants.lesson.push(stability) * label * Lane(constants.drive);
+    const Lane push = lesson.push(stability);
+    const Lane drive = push * label * Lane(constants.drive);
     const Lane decay(constants.decay);
     const Lane teacher_decay(constants.teacher_decay);
     const Lane teacher_kick(constants.teacher_kick);
@@ -87,11 +89,10 @@ struct Online {
     }
 
     const Lane after = label * sums[kAfterStep] * Lane(constants.student_scale);
-    replica.sums[kLearningHeat] =
-        replica.sums[kLearningHeat] + constants.lesson.learning_heat(stability, after);
+    replica.sums[kLearningHeat] = replica.sums[kLearningHeat] + lesson.learning_heat(push, stability, after);
     replica.moving[kTeacherField] = sums[kNextTeacher] * Lane(constants.teacher_scale);
     Lane& field = replica.moving[kStudentField] = sums[kNextStudent] * Lane(constants.student_scale);
-    if (Rescaling::due(constants.lesson.rule, field)) [[unlikely]] {
+    if (Rescaling::due(lesson.rule, field)) [[unlikely]] {
       const Lane factor = Rescaling::apply(field, replica.moving[kRescalings]);
       team.template sum<0, kWrites<kStudent>>([=](auto& weight, auto& /*sums*/) THERMOLEARN_BODY {
         weight[kStudent] = weight[kStudent] * factor;

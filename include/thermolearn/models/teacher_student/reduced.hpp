@@ -38,10 +38,12 @@ struct Reduced {
     Constants() = default;
     THERMOLEARN_INLINE explicit Constants(const Parameters& given)
         : parameters(given),
+          lesson(given),
           per_root_size(1 / given.root_size),
           beyond_plane(given.size - 2),
           beyond_input(given.size - 3) {}
     Parameters parameters;
+    Lesson<Real> lesson;
     Real per_root_size;
     ChiSquare beyond_plane;
     ChiSquare beyond_input;
@@ -84,7 +86,7 @@ struct Reduced {
                                       const Constants<Real>& constants, const Control<Real>& /*control*/,
                                       const Numbers& noise) {
     const Parameters& parameters = constants.parameters;
-    const Lesson<Real> lesson(parameters);
+    const Lesson<Real> lesson = constants.lesson.in_step(noise.spare.step);
     const auto& normal = noise.normal;
     const Lane input[] = {normal[0], normal[1],
                           sqrt(constants.beyond_plane(normal[2], noise.uniform[0], noise.spare, 0))};
@@ -95,7 +97,8 @@ struct Reduced {
 
     Lane w[] = {state.moving[kAlong], state.moving[kAcross], Lane(0)};
     const Lane stability = label * fma(w[0], input[0], w[1] * input[1]) * per_root_size;
-    const Lane drive = lesson.push(stability) * label * Lane(parameters.dt * parameters.root_size);
+    const Lane push = lesson.push(stability);
+    const Lane drive = push * label * Lane(parameters.dt * parameters.root_size);
     Lane after(0);
     THERMOLEARN_UNROLL
     for (int i = 0; i < 3; ++i) {
@@ -104,7 +107,7 @@ struct Reduced {
       after = fma(w[i], input[i], after);
     }
     state.sums[kLearningHeat] =
-        state.sums[kLearningHeat] + lesson.learning_heat(stability, label * after * per_root_size);
+        state.sums[kLearningHeat] + lesson.learning_heat(push, stability, label * after * per_root_size);
     const Lane beyond =
         Lane(2 * parameters.dt) * constants.beyond_input(normal[6], noise.uniform[1], noise.spare, 1);
     state.moving[kAlong] = w[0];
