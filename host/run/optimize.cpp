@@ -105,6 +105,10 @@ class Search {
           fmt::format("interrupted; nothing was saved. The best so far, to start again from, is\n{} = \"{}\"",
                       control_.name(), control_.formula(best.curve)));
     }
+    // Further digits mean nothing, and would only lengthen the formula.
+    const double per_unit = std::pow(10, 5 - std::floor(std::log10(control_.scale())));
+    for (double& value : best.curve)
+      value = std::clamp(std::round(value * per_unit) / per_unit, goal_.lowest, goal_.highest);
     return best;
   }
 

@@ -1,7 +1,9 @@
 // The single weight's Fokker-Planck equation, with the prediction process riding on it.
 #include <algorithm>
 #include <cmath>
+#include <deque>
 #include <numeric>
+#include <set>
 #include <utility>
 
 #include "analysis/jackknife.hpp"
@@ -14,6 +16,48 @@
 namespace thermolearn::single_weight {
 namespace {
 
+constexpr int kFirstIntervals = 192;
+
+/// Graded nodes that also lie on a typed rule's breaks, and crowd around them as around 0. They are
+/// symmetric, and twice the intervals halve each one, as Richardson's rule needs.
+std::vector<double> nodes_for(const Problem& problem, int intervals, double core) {
+  constexpr std::size_t kMostBreaks = 8;
+  std::set<double> anchors{problem.reach()};
+  if (problem.typed) {
+    for (const double place : problem.typed->push().breaks(-problem.reach(), problem.reach())) {
+      if (std::abs(place) > 1e-6) anchors.insert(std::round(std::abs(place) * 1e9) / 1e9);
+    }
+  }
+  if (anchors.size() == 1 || anchors.size() > kMostBreaks)
+    return graded_nodes(intervals, problem.reach(), core);
+
+  const double layer = 3 / (1 + problem.strength());
+  const auto nodes_up_to = [&](double x) {
+    double count = std::asinh(x / core);
+    for (const double anchor : anchors) {
+      if (anchor < problem.reach())
+        count += (std::asinh((x - anchor) / layer) + std::asinh((x + anchor) / layer)) / 2;
+    }
+    return count;
+  };
+  std::deque<double> nodes{0};
+  for (const double anchor : anchors) {
+    const double before = nodes.back();
+    const double share = (nodes_up_to(anchor) - nodes_up_to(before)) / nodes_up_to(problem.reach());
+    const int count =
+        static_cast<int>(std::ceil(share * kFirstIntervals / 2)) * (intervals / kFirstIntervals);
+    for (int node = 1; node <= count; ++node) {
+      const double wanted =
+          std::lerp(nodes_up_to(before), nodes_up_to(anchor), static_cast<double>(node) / count);
+      nodes.push_back(node == count
+                          ? anchor
+                          : root_between([&](double x) { return nodes_up_to(x) - wanted; }, before, anchor));
+      nodes.push_front(-nodes.back());
+    }
+  }
+  return {nodes.begin(), nodes.end()};
+}
+
 /// The solution on one grid. Its state is the masses p, then with a prediction process the masses q of
 /// p <prediction times label>, then the work and the prediction's heat.
 ///
@@ -24,7 +68,7 @@ class GridSolution {
   GridSolution(const Problem& problem, int intervals)
       : problem_(problem),
         comoving_(problem.rule == RuleName::hebbian),
-        diffusion_(graded_nodes(intervals, problem.reach(), core_width())),
+        diffusion_(nodes_for(problem, intervals, core_width())),
         size_(diffusion_.nodes().size()),
         buffer_(size_) {
     if (problem.typed) {
@@ -198,7 +242,6 @@ ExactState extrapolated(const ExactState& coarse, ExactState fine) {
 
 std::vector<ExactState> solve_fokker_planck(const Problem& problem, std::span<const Moment> moments,
                                             const Heartbeat& heartbeat) {
-  constexpr int kFirstIntervals = 192;
   constexpr int kMostIntervals = 16 * kFirstIntervals;
   std::vector<ExactState> coarse = GridSolution(problem, kFirstIntervals).solve(moments, heartbeat);
   std::vector<ExactState> states(moments.size());

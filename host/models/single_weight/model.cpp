@@ -29,6 +29,13 @@ class SingleWeight final : public System {
     return problem_.heun ? heun_order(problem_.rule, problem_.typed.get(), problem_.schedule) : 1;
   }
 
+  [[nodiscard]] std::string note() const override {
+    return problem_.may_run_away
+               ? "this rule and schedule can overcome the spring, so weights may run away; if they do, there "
+                 "is no theory, and entropies and heat are not to be trusted"
+               : "";
+  }
+
   void check_numerics(const Timeline& timeline, Precision precision) const override {
     require_stable(settings_, timeline, problem_.units, problem_.curvature(), step_rule().dt);
     const double mean = problem_.rule == RuleName::hebbian

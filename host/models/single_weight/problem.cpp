@@ -8,14 +8,13 @@ namespace {
 /// How far a weight gets that starts at `edge`, if in place of the noise a force holds it there against the
 /// spring. Paths in one dimension keep their order, so it stays ahead of all but the rarest.
 double farthest(const Problem& problem, const std::vector<Moment>& samples, double edge) {
-  constexpr double kRunaway = 1e4;
   const double outwards = edge > 0 ? 1 : -1;
   double distance = std::abs(edge);
   double before = 0;
   for (const Moment& moment : samples) {
     const double x = outwards * distance;
     const double speed = outwards * (edge - x + problem.rate * moment.factor * problem.typed->push()(x));
-    if (speed > 0) distance = std::min(kRunaway, distance - speed * std::expm1(before - moment.time));
+    if (speed > 0) distance -= speed * std::expm1(before - moment.time);
     before = moment.time;
   }
   return outwards * distance;
@@ -38,6 +37,12 @@ Problem::Problem(const Settings& settings)
   const std::vector<Moment> samples = schedule.samples();
   lowest = farthest(*this, samples, lowest);
   highest = farthest(*this, samples, highest);
+  // A grid or a histogram that followed those would resolve none of the others.
+  constexpr double kRunaway = 1e4;
+  may_run_away = !pushes_evenly() && !(reach() < kRunaway);
+  for (double* edge : {&lowest, &highest}) {
+    if (may_run_away && !(std::abs(*edge) < kRunaway)) *edge = std::copysign(16, *edge);
+  }
 }
 
 double Problem::curvature() const {

@@ -36,6 +36,7 @@ struct Problem : RampedTrap {
   // mean.
   double lowest = -8;
   double highest = 8;
+  bool may_run_away = false;  // and then leave that range
 };
 
 }  // namespace thermolearn::single_weight
