@@ -110,8 +110,10 @@ TEST(TypedRule, SingleWeightFollowsTheBuiltInPaths) {
       const Result result = run(typed, on_cpu());
       expect_close(result, built_in, "kept_", 1e-10, entropies);
       expect_close(result, built_in, "kept_", 0.03);
-      // A density is stored at the bins of its own samples.
-      expect_close(result, built_in, "_theory", 2e-5, {"entropy_production_density_theory"});
+      // Densities are not extrapolated from two grids, and lie at the bins of their own samples.
+      expect_close(result, built_in, "_density_theory", 1e-3);
+      expect_close(result, built_in, "_theory", 2e-5,
+                   {"entropy_production_density_theory", "weight_density_theory"});
       EXPECT_NEAR(last(result, "prediction_heat"), last(built_in, "prediction_heat"), 1e-10);
       EXPECT_NEAR(last(result, "heat_step_bias"), last(built_in, "heat_step_bias"), 1e-10);
     }

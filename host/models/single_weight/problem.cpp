@@ -35,8 +35,9 @@ Problem::Problem(const Settings& settings)
   if (rule != RuleName::typed) return;
   typed = std::make_shared<const TypedRule>(settings, units);
   const std::vector<Moment> samples = schedule.samples();
-  lowest = farthest(*this, samples, lowest);
-  highest = farthest(*this, samples, highest);
+  // The second guess allows for a rule that piles weights up just short of the first.
+  lowest = std::min(farthest(*this, samples, -8), farthest(*this, samples, -3) - 5);
+  highest = std::max(farthest(*this, samples, 8), farthest(*this, samples, 3) + 5);
   // A grid or a histogram that followed those would resolve none of the others.
   constexpr double kRunaway = 1e4;
   may_run_away = !pushes_evenly() && !(reach() < kRunaway);
