@@ -16,14 +16,14 @@ FORMS = {
 def against_built_in(board: Scoreboard, programs: Programs, rounds: int) -> None:
     for form, (model, *settings) in FORMS.items():
         of_model = Programs(model, programs.folder, programs.scratch)
-        rules = *FORMULAS, *FORMULAS.values(), "exp(-u/2)", "sigmoid(-2*u)"
+        rules = *FORMULAS, *FORMULAS.values(), "u < 0.5", "exp(-u/2)", "sigmoid(-2*u)"
         jobs = {rule: of_model.api(1, *BARE, *settings, "learning_rate=1", f"rule={rule}") for rule in rules}
         jobs["schedule"] = of_model.api(1, *BARE, *settings, "rule=perceptron", "schedule=1/(1 + t)")
         rates = best_of(rounds, jobs)
         board.heading(f"Typed over built in: {form}, one thread")
         for name, formula in FORMULAS.items():
             board.row(name, rates[formula] / rates[name], least=0.65, note=f"{rates[formula]:.3g}/s")
-        for name in "schedule", *rules[-2:]:
+        for name in "schedule", *rules[-3:]:
             board.row(f"{name}, over perceptron", rates[name] / rates["perceptron"])
 
 

@@ -10,6 +10,7 @@
 #include "formula/antiderivative.hpp"
 #include "formula/parser.hpp"
 #include "formula/piecewise_fit.hpp"
+#include "run/plan.hpp"
 #include "tests/support/helpers.hpp"
 
 namespace thermolearn::testing {
@@ -173,6 +174,21 @@ TEST(TypedRule, ATabulatedPotentialGivesTheClosedFormsHeat) {
       kOddUnits + kJumpy + "trajectories = 200\nkeep = 200\nrecords = 3\nprecision = 'double'\ndt = 0.002");
   expect_close(run(config.set("rule", "1/exp(u/2)"), on_cpu()),
                run(Config(config).set("rule", "exp(-u/2)"), on_cpu()), "kept_", 3e-5);
+}
+
+TEST(TypedRule, CompiledMarginsFollowTheInterpretersPaths) {
+  for (const char* rule : {"-0.7", "2*(u < 0.4)", "max(-0.3 - u, 0)/2"}) {
+    SCOPED_TRACE(rule);
+    const Config config =
+        single_weight(kOddUnits + kJumpy +
+                      "trajectories = 200\nkeep = 200\nrecords = 4\nprecision = 'double'\ndt = 0.002")
+            .set("rule", rule);
+    const Config interpreted =
+        Config(config).set("flip_rate", 1.0);  // the prediction does not act on the weight
+    EXPECT_FALSE(Plan(config, Task::simulate).points().front().system->kernels().program);
+    EXPECT_TRUE(Plan(interpreted, Task::simulate).points().front().system->kernels().program);
+    expect_close(run(config, on_cpu()), run(interpreted, on_cpu()), "kept_", 1e-6);
+  }
 }
 
 TEST(TypedRule, TheOptimalProtocolHasItsTabulatedHeat) {

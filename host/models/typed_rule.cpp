@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "formula/antiderivative.hpp"
 #include "theory/quadrature.hpp"
 #include "thermolearn/errors.hpp"
 
@@ -85,6 +86,24 @@ double TypedRule::curvature() const {
 bool TypedRule::jumps() const {
   return std::ranges::any_of(push_.breaks(-16, 16),
                              [this](double x) { return push_.jumps_at(x, strength_); });
+}
+
+std::optional<ShiftedRule> TypedRule::as_shifted() const {
+  if (is_constant()) return ShiftedRule{RuleName::hebbian, formula_->value, 0};
+  // Polynomials and exponentials hide no narrow feature between the places that are compared.
+  constexpr double kReach = 64;
+  const std::vector<double> breaks = push_.breaks(-kReach, kReach);
+  if (breaks.size() != 1 || !antiderivative(push_.expr(), kStability, 1)) return std::nullopt;
+  const std::vector<double> places = cell_middles(kReach, 1024);
+  const std::vector<double> pushes = push_.at(places);
+  for (const RuleName name : {RuleName::perceptron, RuleName::adatron}) {
+    const ShiftedRule rule{name, push_(breaks.front() - 1), breaks.front()};
+    const auto agrees = [&rule](double x, double push) {
+      return std::abs(push_of(rule.name, rule.scale, x - rule.margin) - push) <= 1e-12 * std::abs(rule.scale);
+    };
+    if (std::ranges::equal(places, pushes, agrees)) return rule;
+  }
+  return std::nullopt;
 }
 
 std::string TypedRule::fault() const {

@@ -6,6 +6,13 @@
 
 namespace thermolearn {
 
+/// M(u) = scale times a built-in rule of u - margin, in thermal widths.
+struct ShiftedRule {
+  RuleName name;
+  double scale;
+  double margin;
+};
+
 class TypedRule {
  public:
   static constexpr Input kStability{Source::variable};
@@ -28,6 +35,7 @@ class TypedRule {
   /// The greatest U'' there, or 0.
   [[nodiscard]] double curvature() const;
   [[nodiscard]] bool jumps() const;
+  [[nodiscard]] std::optional<ShiftedRule> as_shifted() const;
 
   /// The user's term that is not finite at the stability nearest to 0 where one is, or nothing.
   [[nodiscard]] std::string fault() const;

@@ -8,9 +8,10 @@
 #include <numbers>
 
 #include "analysis/exponential_average.hpp"
-#include "models/single_weight/typed_physics.hpp"
+#include "models/single_weight/kernels.hpp"
 #include "theory/density_table.hpp"
 #include "theory/quadrature.hpp"
+#include "thermolearn/models/single_weight.hpp"
 
 namespace thermolearn::single_weight {
 namespace {
@@ -118,8 +119,7 @@ double SingleWeightExperiment::theory_density(int value, std::size_t record, int
 }
 
 std::vector<double> SingleWeightExperiment::parameters(const Timeline& steps) const {
-  const double dt = steps.dt() / problem_.units.time;
-  return problem_.typed ? compile_typed(problem_, dt).numbers : as_numbers(kernel_parameters(problem_, dt));
+  return kernels_for(problem_, steps.dt()).parameters;
 }
 
 RecordPlan SingleWeightExperiment::record_plan(const Timeline& steps,
@@ -127,11 +127,12 @@ RecordPlan SingleWeightExperiment::record_plan(const Timeline& steps,
   const std::uint64_t step = record ? steps.step(*record) : 0;
   const bool chain_is_gaussian = step == 0 || (problem_.rule == RuleName::hebbian && !problem_.heun);
   const Moments chain = problem_.chain(steps.dt() / problem_.units.time, static_cast<double>(step));
-  std::vector<double> data = chain_is_gaussian ? gaussian_log_density(chain.mean, chain.variance)
-                                               : exact_[record.value_or(0)].log_density;
-  if (problem_.typed) data = typed_record(record ? moments_[*record].factor : 0, data);
-  return {
-      step, data, {stability_binning(problem_, steps, step, trajectories_), exponent_binning(kIftExponent)}};
+  std::vector<double> log_density = chain_is_gaussian ? gaussian_log_density(chain.mean, chain.variance)
+                                                      : exact_[record.value_or(0)].log_density;
+
+  return {step,
+          record_data(problem_, record ? moments_[*record].factor : 0, std::move(log_density)),
+          {stability_binning(problem_, steps, step, trajectories_), exponent_binning(kIftExponent)}};
 }
 
 std::vector<std::vector<Estimate>> SingleWeightExperiment::estimates(const PointPlan& plan,

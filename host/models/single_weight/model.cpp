@@ -6,7 +6,8 @@
 
 #include "analysis/exponential_average.hpp"
 #include "models/single_weight/experiment.hpp"
-#include "models/single_weight/typed_physics.hpp"
+#include "models/single_weight/kernels.hpp"
+#include "thermolearn/models/single_weight.hpp"
 
 namespace thermolearn::single_weight {
 namespace {
@@ -49,14 +50,8 @@ class SingleWeight final : public System {
   }
 
   [[nodiscard]] KernelChoice kernels() const override {
-    if (problem_.typed) {
-      std::call_once(compiled_, [this] {
-        program_ = compile_typed(problem_, step_rule().dt / problem_.units.time).program;
-      });
-      return {.program = program_};
-    }
-    return {kernels_of<SmallSystems>,
-            static_cast<int>(problem_.rule) + (problem_.predicts() ? 3 : 0) + (problem_.heun ? 6 : 0)};
+    std::call_once(chosen_, [this] { kernels_ = kernels_for(problem_, step_rule().dt).choice; });
+    return kernels_;
   }
 
   [[nodiscard]] bool reports(std::size_t observable) const override {
@@ -83,8 +78,8 @@ class SingleWeight final : public System {
  private:
   Settings settings_;
   Problem problem_;
-  mutable std::once_flag compiled_;  // a theory alone never needs the program
-  mutable std::shared_ptr<const Program> program_;
+  mutable std::once_flag chosen_;  // late, since a theory alone needs no formula compiled
+  mutable KernelChoice kernels_;
 };
 
 std::vector<Parameter> parameters() {

@@ -50,7 +50,8 @@ class PushIntegral {
   Expr spacing_;
 };
 
-enum RecordEntry { kFactor, kDensity, kDensityTable = kDensity + sizeof(LogDensity) / sizeof(double) };
+/// Of a TypedRecord.
+enum RecordEntry { kFactor, kDensity, kDensityTable = sizeof(TypedRecord) / sizeof(double) };
 
 Expr log_density(const Expr& x) {
   const auto entry = [](int index) { return Expr::input(Source::record, kDensity + index); };
@@ -199,26 +200,8 @@ TypedPhysics trace(const Problem& problem, const Parameters& parameters, auto...
 
 }  // namespace
 
-Parameters kernel_parameters(const Problem& problem, double dt) {
-  constexpr double kAtOnce = 1e15;  // a finite stand-in for instant flips
-  const double kick = std::sqrt(2 * dt);
-  return {.decay = dt,
-          .kick = kick,
-          .drive = problem.in_steps(dt, problem.rate * dt * std::pow(kick, problem.degree() - 2)),
-          .gain = problem.gain,
-          .flips = std::min(kAtOnce, problem.flip_rate * dt)};
-}
-
-Compiled compile_typed(const Problem& problem, double dt) {
-  return compile(trace(problem, kernel_parameters(problem, dt), problem.typed->is_constant(),
-                       problem.predicts(), problem.heun));
-}
-
-std::vector<double> typed_record(double factor, const std::vector<double>& log_density) {
-  std::vector<double> data{factor};
-  data.insert(data.end(), log_density.begin(), log_density.end());
-  data.push_back(0);  // a Gaussian's record is looked up too, up to here, before that result is dropped
-  return data;
+Compiled compile_typed(const Problem& problem, const Parameters& parameters) {
+  return compile(trace(problem, parameters, problem.typed->is_constant(), problem.predicts(), problem.heun));
 }
 
 }  // namespace thermolearn::single_weight

@@ -7,13 +7,7 @@
 
 namespace thermolearn::single_weight {
 
-/// For a natural dt.
-Parameters kernel_parameters(const Problem& problem, double dt);
-
 /// The program is the same for every dt.
-Compiled compile_typed(const Problem& problem, double dt);
-
-/// A record's data for that program.
-std::vector<double> typed_record(double factor, const std::vector<double>& log_density);
+Compiled compile_typed(const Problem& problem, const Parameters& parameters);
 
 }  // namespace thermolearn::single_weight

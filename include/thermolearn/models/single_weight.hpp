@@ -12,6 +12,7 @@
 
 #include "thermolearn/physics/learning_rules.hpp"
 #include "thermolearn/physics/log_density.hpp"
+#include "thermolearn/physics/piecewise.hpp"
 #include "thermolearn/physics/trajectory.hpp"
 
 namespace thermolearn::single_weight {
@@ -71,6 +72,12 @@ struct Physics {
     Real decay;
     Real half_gain;  // per kick
     Real flips;
+
+    /// What the rule takes for the stability.
+    template <class Lane>
+    THERMOLEARN_INLINE Lane seen(Lane y) const {
+      return y;
+    }
   };
 
   /// What changes from step to step, alike for all trajectories.
@@ -103,27 +110,27 @@ struct Physics {
   }
 
   /// One step, after the switch of the drive that does the work.
-  template <class Trajectory, class Real, class Lane>
-  THERMOLEARN_INLINE static void step(Trajectory& trajectory, const Constants<Real>& constants,
+  template <class Trajectory, class Given, class Real, class Lane>
+  THERMOLEARN_INLINE static void step(Trajectory& trajectory, const Given& constants,
                                       const Control<Real>& control, const StepNoise<Lane>& noise) {
     Lane& y = trajectory.moving[kStability];
     const Lane z = noise.normal[0];
     const Lane drive(control.drive);
     const Lane decay(constants.decay);
     trajectory.sums[kSwitchWork] =
-        fma(Lane(control.change), Rule::potential(y), trajectory.sums[kSwitchWork]);
+        fma(Lane(control.change), Rule::potential(constants.seen(y)), trajectory.sums[kSwitchWork]);
 
     // The whole increment is formed first: a float cannot hold 1 - k dt.
-    const Lane increment = fma(-decay, y, Rule::push(drive, y) + z);
+    const Lane increment = fma(-decay, y, Rule::push(drive, constants.seen(y)) + z);
     if constexpr (Heun) {
       const Lane guess = y + increment;
-      y = fma(Lane(0.5), increment + fma(-decay, guess, Rule::push(drive, guess) + z), y);
+      y = fma(Lane(0.5), increment + fma(-decay, guess, Rule::push(drive, constants.seen(guess)) + z), y);
     } else {
       y = y + increment;
     }
     if constexpr (kSumsPathRatio) {
       // ln P(y' | y) / P(y | y') = (reverse_noise^2 - z^2) / 2
-      const Lane reverse_noise = fma(-decay, y, Rule::push(drive, y) + increment);
+      const Lane reverse_noise = fma(-decay, y, Rule::push(drive, constants.seen(y)) + increment);
       trajectory.sums[kTwicePathRatio] =
           fma(reverse_noise - z, reverse_noise + z, trajectory.sums[kTwicePathRatio]);
     }
@@ -216,12 +223,81 @@ struct Physics {
   }
 };
 
-/// The three rules, then the same with the prediction process, then all of that with Heun's steps.
+struct ScheduledParameters : Parameters {
+  static constexpr int kRoom = 448;
+
+  double margin;  // in kicks
+  Piecewise schedule;
+  Array<double, kRoom> rows;
+
+  /// In the middle of a step, and 0 before the first.
+  [[nodiscard]] THERMOLEARN_INLINE double drive_in(double step) const {
+    return step < 0 ? 0 : drive.full * schedule((step + 0.5) * decay);
+  }
+};
+
+struct TypedRecord {
+  double factor;  // of the schedule, at this very moment
+  LogDensity density;
+};
+
+/// A built-in rule with a margin, M(u - margin), under any schedule. On the CPU it is over twice as fast as
+/// the interpreter that runs other formulas.
+template <class Rule>
+struct Scheduled : Physics<Rule, false, false> {
+  using Ramped = Physics<Rule, false, false>;
+  using Parameters = ScheduledParameters;
+  using Record = TypedRecord;
+
+  template <class Real>
+  struct Constants {
+    Real decay;
+    Real margin;
+
+    template <class Lane>
+    THERMOLEARN_INLINE Lane seen(Lane y) const {
+      return Rule::kConstantPush ? y : y - Lane(margin);
+    }
+  };
+
+  template <class Real>
+  THERMOLEARN_INLINE static Constants<Real> constants(const Parameters& parameters) {
+    return {static_cast<Real>(parameters.decay), static_cast<Real>(parameters.margin)};
+  }
+
+  template <class Real>
+  THERMOLEARN_INLINE static typename Ramped::template Control<Real> control(const Parameters& parameters,
+                                                                            double step) {
+    const double drive = parameters.drive_in(step);
+    return {static_cast<Real>(drive), static_cast<Real>(drive - parameters.drive_in(step - 1))};
+  }
+
+  template <class Lane, int... Counts>
+  THERMOLEARN_INLINE static Array<Lane, kValueCount> observe(TrajectoryState<Lane, Counts...> trajectory,
+                                                             const Parameters& parameters, double step,
+                                                             const Record& record) {
+    // The steps count the potential from the margin, and records from u = 0.
+    const double held_drive = parameters.drive_in(step - 1);
+    const double at_zero = Rule::potential(-parameters.margin);
+    Lane& switch_work = trajectory.sums[Ramped::kSwitchWork];
+    switch_work = switch_work - Lane(held_drive * at_zero);
+    const Lane potential =
+        Rule::potential(trajectory.moving[Ramped::kStability] - Lane(parameters.margin)) - Lane(at_zero);
+    return Ramped::report(trajectory, parameters, Lane(step) > Lane(0), held_drive,
+                          parameters.drive.full * record.factor, potential, record.density);
+  }
+};
+
+inline constexpr int kFirstScheduledVariant = 12;
+
+/// The three rules, then the same with the prediction process, then all of that with Heun's steps; and the
+/// three with a schedule.
 struct SmallSystems
     : Variants<Physics<Hebbian, false, false>, Physics<Perceptron, false, false>,
                Physics<AdaTron, false, false>, Physics<Hebbian, true, false>,
                Physics<Perceptron, true, false>, Physics<AdaTron, true, false>, Physics<Hebbian, false, true>,
                Physics<Perceptron, false, true>, Physics<AdaTron, false, true>, Physics<Hebbian, true, true>,
-               Physics<Perceptron, true, true>, Physics<AdaTron, true, true>> {};
+               Physics<Perceptron, true, true>, Physics<AdaTron, true, true>, Scheduled<Hebbian>,
+               Scheduled<Perceptron>, Scheduled<AdaTron>> {};
 
 }  // namespace thermolearn::single_weight
