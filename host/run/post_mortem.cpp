@@ -110,9 +110,10 @@ std::string post_mortem(Backend& backend, const Point& point, const Overflow& ov
       worker.leave_job();
     });
   }
+  if (!overflow.job.kernels.program) finding.fault = point.system->fault({}, finding.time);
   if (!finding.fault.empty()) {
-    return fmt::format("at time {:.6g}{}, {}. If no trajectory should get there, shorten dt; otherwise define the term there too.",
-                       finding.time, point.settings.where(), finding.fault);
+    return fmt::format("{} time {:.6g}{}, {}. If no trajectory should get there, shorten dt; otherwise define the term there too.",
+                       overflow.job.kernels.program ? "at" : "by", finding.time, point.settings.where(), finding.fault);
   }
   return fmt::format("a trajectory overflowed {} precision by time {:.6g}{}: steps of dt = {:.6g} are too long for its forces. Shorten them, or weaken the forces.",
                      point.precision == Precision::float32 ? "single" : "double", finding.time, point.settings.where(), dt);
