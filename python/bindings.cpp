@@ -131,8 +131,8 @@ void bind_running(nb::module_& core) {
       .def_rw("maximize", &Goal::maximize)
       .def_rw("control", &Goal::control)
       .def_rw("pieces", &Goal::pieces)
-      .def_rw("lowest", &Goal::lowest)
-      .def_rw("highest", &Goal::highest)
+      .def_rw("lowest", &Goal::lowest, nb::arg().none())
+      .def_rw("highest", &Goal::highest, nb::arg().none())
       .def_rw("search", &Goal::search)
       .def_rw("search_trajectories", &Goal::search_trajectories);
   const nb::class_<Progress> progress(core, "Progress");

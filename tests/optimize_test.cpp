@@ -76,6 +76,19 @@ TEST(Optimize, KeepsToItsBounds) {
   EXPECT_LT(last(result, "heat_theory"), 1.03);
 }
 
+TEST(Optimize, AScheduleIsNotNegativeUnlessAllowed) {
+  // Answers that are reliably wrong carry information too, and the Perceptron makes those more cheaply.
+  const Config config =
+      single_weight("rule = 'perceptron'\nduration = 2\nrecords = 2\ntrajectories = 256\ndt = 0.01");
+  Goal goal{.observable = "efficiency", .maximize = true, .pieces = 1};
+  const Result plain = optimize(config, goal, on_cpu());
+  goal.lowest = -5;
+  const Result contrary = optimize(Config(config).set("schedule", "-t/4"), goal, on_cpu());
+  EXPECT_GT(last(plain, "mean_aligned_theory"), 0);
+  EXPECT_LT(last(contrary, "mean_aligned_theory"), 0);
+  EXPECT_GT(last(contrary, "efficiency_theory"), last(plain, "efficiency_theory"));
+}
+
 TEST(Optimize, LeavesTheScheduleAloneAfterTheRamp) {
   const Result result = optimize(single_weight(kRamp).set("schedule", "cos(t/4)"),
                                  {.observable = "heat", .pieces = 2}, on_cpu());

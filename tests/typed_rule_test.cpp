@@ -251,6 +251,19 @@ TEST(TypedRule, ABatchMeetsItsTheory) {
       {"Q", "R", "heat", "work"});
 }
 
+TEST(TypedRule, ABatchOfAnyRuleDoesTheWorkOfItsSchedule) {
+  // Before the examples have acted the stabilities are N(0, T/k), where U = e^(-u) - 1 has a known mean.
+  const Result result =
+      run(teacher_student(
+              kOddUnits +
+              "mode = 'batch'\nsize = 100\nexamples = 203\nrule = 'exp(-u)'\nlearning_rate = 2\n"
+              "schedule = '0.5 + 2e4*t'\nduration = 1e-4\ndt = 1e-5\nrecords = 2\ntrajectories = 256"),
+          on_cpu());
+  EXPECT_NEAR(last(result, "work"), 2 * 2.5 * std::expm1(0.6 / 1.5 / 2),
+              kErrors * last(result, "work_stderr"));
+  EXPECT_NEAR(last(result, "heat"), 0, 0.01);
+}
+
 TEST(TypedRule, MistakesAreNamed) {
   const std::map<std::string, std::string> mistakes{
       {"rule = 'hebian'", "one of hebbian, perceptron, adatron, or a formula in u"},

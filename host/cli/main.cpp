@@ -71,7 +71,7 @@ void add_goal_options(CLI::App& command, Goal& goal) {
   command.add_option("--pieces", goal.pieces, "Straight pieces of the control")
       ->type_name("N")
       ->capture_default_str();
-  command.add_option("--lowest", goal.lowest, "A bound on the control")->type_name("VALUE");
+  command.add_option("--lowest", goal.lowest, "A bound on the control; 0 for a schedule")->type_name("VALUE");
   command.add_option("--highest", goal.highest, "The other bound")->type_name("VALUE");
   command.add_option("--search", goal.search, "auto takes the theory if there is one")
       ->type_name("auto|theory|simulation");

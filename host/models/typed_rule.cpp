@@ -23,7 +23,7 @@ Expr formula_of(const Settings& settings) {
     settings.refuse("rule",
                     fmt::format("rule must be one of {}, or a formula in u, not '{:.60}'",
                                 fmt::join(shared_key("rule").choices, ", "), settings.word("rule")),
-                    "For example: rule = \"exp(-u)\"");
+                    "For example: rule = \"u < 1\"");
   }
   if (formula.reads(Source::time))
     settings.refuse("rule", "a rule cannot depend on t", "Put what changes with time into schedule.");
@@ -109,7 +109,14 @@ std::optional<ShiftedRule> TypedRule::as_shifted() const {
 std::string TypedRule::fault() const {
   for (double distance = 1e-3; distance < 1e6; distance *= 1.02) {
     for (const double x : {-distance, distance}) {
-      if (!std::isfinite(push_(x))) return failing_term(formula_, {{kStability, x * length_}});
+      if (std::isfinite(push_(x))) continue;
+      const std::string term = failing_term(formula_, {{kStability, x * length_}});
+      constexpr double kBeyondChance = 30;  // thermal widths
+      if (std::isinf(push_(x)) && distance > kBeyondChance)
+        return fmt::format(
+            "the weights have run away, and '{}' in rule overflows; lower learning_rate, or bound the rule",
+            term);
+      return fmt::format("'{}' in rule is not finite, as at u = {:.3g}", term, x * length_);
     }
   }
   return {};

@@ -37,7 +37,7 @@ class TypedRule {
   [[nodiscard]] bool jumps() const;
   [[nodiscard]] std::optional<ShiftedRule> as_shifted() const;
 
-  /// The user's term that is not finite at the stability nearest to 0 where one is, or nothing.
+  /// Names the user's term that is the first to stop being finite on the way out from 0, or is empty.
   [[nodiscard]] std::string fault() const;
 
  private:

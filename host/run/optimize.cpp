@@ -17,6 +17,8 @@ namespace thermolearn {
 namespace {
 
 constexpr int kMostPieces = 200;
+/// In units of the given control. Some goals keep improving as the control grows, and no run could follow.
+constexpr double kWidestRange = 100;
 
 void tell(const Options& options, const std::string& note) {
   if (options.on_note) options.on_note(note);
@@ -31,9 +33,6 @@ void check(const Goal& goal, const Plan& plan) {
   }
   if (goal.pieces < 1 || goal.pieces > kMostPieces)
     refuse("", fmt::format("pieces must be from 1 to {}, not {}.", kMostPieces, goal.pieces));
-  if (!(goal.lowest < goal.highest))
-    refuse("", fmt::format("the control's lowest value, {}, must be below its highest, {}.", goal.lowest,
-                           goal.highest));
   if (goal.search != "auto" && goal.search != "theory" && goal.search != "simulation")
     refuse("", fmt::format("search must be auto, theory or simulation, not '{:.60}'.", goal.search));
   if (goal.search_trajectories < 1)
@@ -56,7 +55,16 @@ class Search {
   /// Throws InputError if there is nothing to search on.
   Search(const Config& config, const Plan& plan, const Control& control, const Goal& goal,
          const Options& options)
-      : config_(config), control_(control), goal_(goal), options_(options), unheard_(options) {
+      : config_(config),
+        control_(control),
+        goal_(goal),
+        options_(options),
+        unheard_(options),
+        lowest_(goal.lowest.value_or(control.name() == Goal{}.control ? 0 : -kWidestRange * control.scale())),
+        highest_(goal.highest.value_or(kWidestRange * control.scale())) {
+    if (!(lowest_ < highest_))
+      refuse("", fmt::format("the control's lowest value, {}, must be below its highest, {}.", lowest_,
+                             highest_));
     unheard_.on_note = nullptr;
     // How much work there will be is not known, so the trials only listen for an interruption.
     if (options.on_progress)
@@ -85,8 +93,8 @@ class Search {
   Descent find() {
     const Landscape landscape{[this](const std::vector<Curve>& curves) { return costs_or_none(curves); },
                               control_.scale(),
-                              goal_.lowest,
-                              goal_.highest,
+                              lowest_,
+                              highest_,
                               on_theory_ ? 0.005 : 0.05,
                               on_theory_ ? 1e-6 : 1e-4};
     std::vector<int> stages{goal_.pieces};
@@ -108,7 +116,13 @@ class Search {
     // Further digits mean nothing, and would only lengthen the formula.
     const double per_unit = std::pow(10, 5 - std::floor(std::log10(control_.scale())));
     for (double& value : best.curve)
-      value = std::clamp(std::round(value * per_unit) / per_unit, goal_.lowest, goal_.highest);
+      value = std::clamp(std::round(value * per_unit) / per_unit, lowest_, highest_);
+    const auto reaches = [&](double bound) { return std::ranges::count(best.curve, bound) > 0; };
+    if ((!goal_.highest && reaches(highest_)) || (!goal_.lowest && reaches(lowest_)))
+      tell(options_,
+           fmt::format(
+               "the result reaches an end of the default range, {} to {}; lowest and highest change that",
+               lowest_, highest_));
     return best;
   }
 
@@ -117,7 +131,7 @@ class Search {
 
   [[nodiscard]] Curve given(int pieces) const {
     Curve curve = control_.given_values(pieces);
-    for (double& value : curve) value = std::clamp(value, goal_.lowest, goal_.highest);
+    for (double& value : curve) value = std::clamp(value, lowest_, highest_);
     return curve;
   }
 
@@ -174,6 +188,8 @@ class Search {
   const Goal& goal_;
   const Options& options_;
   Options unheard_;
+  double lowest_;
+  double highest_;
   bool on_theory_;
 };
 

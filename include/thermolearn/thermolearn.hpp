@@ -2,7 +2,6 @@
 #pragma once
 
 #include <functional>
-#include <limits>
 #include <optional>
 #include <string>
 #include <vector>
@@ -56,8 +55,10 @@ struct Goal {
   bool maximize = false;
   std::string control = "schedule";  // a key that holds a formula of t
   int pieces = 20;
-  double lowest = -std::numeric_limits<double>::infinity();  // of the control, while it is free
-  double highest = std::numeric_limits<double>::infinity();
+  /// Bounds on the control while it is free. Unless given they are a hundred times its largest value either
+  /// way, but a schedule is not negative.
+  std::optional<double> lowest{};
+  std::optional<double> highest{};
   std::string search = "auto";                // "theory", "simulation", or the first of these that exists
   std::int64_t search_trajectories = 16'384;  // at most, for a search by simulation
 };

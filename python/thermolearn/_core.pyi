@@ -32,8 +32,8 @@ class Goal:
     maximize: bool
     control: str
     pieces: int
-    lowest: float
-    highest: float
+    lowest: float | None
+    highest: float | None
     search: str
     search_trajectories: int
 

@@ -119,8 +119,8 @@ def optimize(
     maximize: str | None = None,
     control: str = _GOAL.control,
     pieces: int = _GOAL.pieces,
-    lowest: float = _GOAL.lowest,
-    highest: float = _GOAL.highest,
+    lowest: float | None = None,
+    highest: float | None = None,
     search: str = _GOAL.search,
     search_trajectories: float = _GOAL.search_trajectories,
     **as_for_run: Any,
@@ -129,7 +129,7 @@ def optimize(
 
     minimize, maximize: an observable, at the last record. Give one of them.
     control: the key or constant to vary, which holds a formula of t. It keeps its first and last value.
-    pieces, lowest, highest: its straight pieces, and bounds on it.
+    pieces, lowest, highest: its straight pieces, and bounds on it. By default a schedule is not negative.
     search: "theory", "simulation", or "auto" for the theory where there is one.
     search_trajectories: at most so many, for a search by simulation.
     **as_for_run: the model's keys and the arguments of `run`, except `sweep` and `resume`.

@@ -177,11 +177,11 @@ class Schooling final : public Experiment {
     }
     // A small network can run away even below the critical rate.
     const bool rescaled = mean(kRescaled).whole > 0;
+    const bool grows = !steady_ && !problem_.scheduled() && !std::isnan(exact_[record].log_q);
     for (const Reported scaled : {Q, R, mutual_information, entropy_change, stochastic_entropy_change, heat,
                                   efficiency_sign, heat_rate_over_n}) {
       if (rescaled) result[scaled] = {};
-      if (rescaled || (started && !steady_ && !problem_.scheduled()))
-        result[scaled].status = Status::diverges;
+      if (rescaled || (started && grows)) result[scaled].status = Status::diverges;
     }
     if (rescaled) result[excess_heat] = result[efficiency_excess] = {};
     return result.all;

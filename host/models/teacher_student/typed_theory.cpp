@@ -73,6 +73,9 @@ PushMoments RuleAverages::online(const Problem& problem, double root_q, double s
   PushMoments moments{};
   for (std::size_t i = 0; i < stabilities.size(); ++i) {
     const double z = stabilities[i] / root_q;
+    // A formula may end where no example gets.
+    constexpr double kBeyondChance = 7;
+    if (std::abs(z) > kBeyondChance && !std::isfinite(pushes[i] + later_pushes[i])) continue;
     const double push = pushes[i] / root_q;
     const double weight = weights[i] / root_q;
     // Only examples on the teacher's boundary turn the student towards the teacher.
