@@ -12,6 +12,7 @@
 
 #include "thermolearn/physics/learning_rules.hpp"
 #include "thermolearn/physics/log_density.hpp"
+#include "thermolearn/physics/piecewise.hpp"
 #include "thermolearn/physics/trajectory.hpp"
 
 namespace thermolearn::single_weight {
@@ -71,6 +72,12 @@ struct Physics {
     Real decay;
     Real half_gain;  // per kick
     Real flips;
+
+    /// What the rule takes for the stability.
+    template <class Lane>
+    THERMOLEARN_INLINE Lane seen(Lane y) const {
+      return y;
+    }
   };
 
   /// What changes from step to step, alike for all trajectories.
@@ -93,8 +100,8 @@ struct Physics {
     return {static_cast<Real>(drive), static_cast<Real>(drive - parameters.drive.at(step - 0.5))};
   }
 
-  template <class Trajectory, class Lane>
-  THERMOLEARN_INLINE static void start(Trajectory& trajectory, const Parameters& parameters,
+  template <class Trajectory, class Given, class Lane>
+  THERMOLEARN_INLINE static void start(Trajectory& trajectory, const Given& parameters,
                                        const StartNoise<Lane>& noise) {
     trajectory.moving[kStability] = noise.normal[0] * Lane(1 / parameters.kick);
     trajectory.fixed[kFirstStability] = trajectory.moving[kStability];
@@ -103,27 +110,27 @@ struct Physics {
   }
 
   /// One step, after the switch of the drive that does the work.
-  template <class Trajectory, class Real, class Lane>
-  THERMOLEARN_INLINE static void step(Trajectory& trajectory, const Constants<Real>& constants,
+  template <class Trajectory, class Given, class Real, class Lane>
+  THERMOLEARN_INLINE static void step(Trajectory& trajectory, const Given& constants,
                                       const Control<Real>& control, const StepNoise<Lane>& noise) {
     Lane& y = trajectory.moving[kStability];
     const Lane z = noise.normal[0];
     const Lane drive(control.drive);
     const Lane decay(constants.decay);
     trajectory.sums[kSwitchWork] =
-        fma(Lane(control.change), Rule::potential(y), trajectory.sums[kSwitchWork]);
+        fma(Lane(control.change), Rule::potential(constants.seen(y)), trajectory.sums[kSwitchWork]);
 
     // The whole increment is formed first: a float cannot hold 1 - k dt.
-    const Lane increment = fma(-decay, y, Rule::push(drive, y) + z);
+    const Lane increment = fma(-decay, y, Rule::push(drive, constants.seen(y)) + z);
     if constexpr (Heun) {
       const Lane guess = y + increment;
-      y = fma(Lane(0.5), increment + fma(-decay, guess, Rule::push(drive, guess) + z), y);
+      y = fma(Lane(0.5), increment + fma(-decay, guess, Rule::push(drive, constants.seen(guess)) + z), y);
     } else {
       y = y + increment;
     }
     if constexpr (kSumsPathRatio) {
       // ln P(y' | y) / P(y | y') = (reverse_noise^2 - z^2) / 2
-      const Lane reverse_noise = fma(-decay, y, Rule::push(drive, y) + increment);
+      const Lane reverse_noise = fma(-decay, y, Rule::push(drive, constants.seen(y)) + increment);
       trajectory.sums[kTwicePathRatio] =
           fma(reverse_noise - z, reverse_noise + z, trajectory.sums[kTwicePathRatio]);
     }
@@ -134,19 +141,27 @@ struct Physics {
   THERMOLEARN_INLINE static Array<Lane, kValueCount> observe(
       const TrajectoryState<Lane, Counts...>& trajectory, const Parameters& parameters, double step,
       const Record& density) {
+    return report(trajectory, parameters, Lane(step) > Lane(0), parameters.drive.at(step - 0.5),
+                  parameters.drive.at(step), Rule::potential(trajectory.moving[kStability]), density);
+  }
+
+  /// `held_drive` is that of the last step, `drive` that of this moment, and `potential` is U(y).
+  template <class Lane, int... Counts, class Given, class Condition, class Number, class Density>
+  THERMOLEARN_INLINE static Array<Lane, kValueCount> report(
+      const TrajectoryState<Lane, Counts...>& trajectory, const Given& parameters, Condition started,
+      Number held_drive, Number drive, Lane potential, const Density& density) {
     const Lane y = trajectory.moving[kStability];
     const Lane aligned = y * Lane(parameters.kick);
     const Lane first_aligned = trajectory.fixed[kFirstStability] * Lane(parameters.kick);
 
     // Every step's heat is the fall of V at a fixed drive (for a smooth force, the Stratonovich integral).
     // Their sum telescopes, which spares the hot loop both the arithmetic and its rounding errors.
-    const double held_drive = parameters.drive.at(step - 0.5);
-    const Lane learning_energy = Lane(2) * Rule::potential(y);
+    const Lane learning_energy = Lane(2) * potential;
     const Lane switch_work = Lane(2) * trajectory.sums[kSwitchWork];
     const Lane spring_energy_change = Lane(0.5) * (aligned - first_aligned) * (aligned + first_aligned);
     const Lane heat = fma(Lane(-held_drive), learning_energy, switch_work) - spring_energy_change;
 
-    const Lane log_first = LogDensity{}(first_aligned);
+    const Lane log_first = LogDensity{}.gaussian(first_aligned);
     const Lane log_given_label = density(aligned);
     const Lane log_marginal = log_add_exp(log_given_label, density(-aligned)) - Lane(0.6931471805599453);
     const Lane ift_exponent = log_given_label - log_first - path_ratio(trajectory, parameters, heat);
@@ -157,8 +172,8 @@ struct Physics {
     values[kWeight] = trajectory.fixed[kTrueLabel] * aligned;
     values[kAligned] = aligned;
     values[kHeat] = heat;
-    values[kWork] = fma(Lane(parameters.drive.at(step) - held_drive), learning_energy, switch_work);
-    values[kEntropyChange] = select(Lane(step) > Lane(0), log_first - log_marginal, Lane(0));
+    values[kWork] = fma(Lane(drive - held_drive), learning_energy, switch_work);
+    values[kEntropyChange] = select(started, log_first - log_marginal, Lane(0));
     values[kEntropyProduction] = heat + (log_first - log_given_label);
     values[kIftExponent] = ift_exponent;
     values[kIftTerm] = ift_term;
@@ -173,14 +188,13 @@ struct Physics {
     return values;
   }
 
- private:
   template <class Lane>
   THERMOLEARN_INLINE static Lane fair_sign(Lane uniform) {
     return select(uniform < Lane(0.5), Lane(-1), Lane(1));
   }
 
-  template <class Trajectory, class Lane>
-  THERMOLEARN_INLINE static Lane path_ratio(const Trajectory& trajectory, const Parameters& parameters,
+  template <class Trajectory, class Given, class Lane>
+  THERMOLEARN_INLINE static Lane path_ratio(const Trajectory& trajectory, const Given& parameters,
                                             Lane heat) {
     if constexpr (kSumsPathRatio) {
       return Lane(0.5) * trajectory.sums[kTwicePathRatio];
@@ -209,12 +223,81 @@ struct Physics {
   }
 };
 
-/// The three rules, then the same with the prediction process, then all of that with Heun's steps.
+struct ScheduledParameters : Parameters {
+  static constexpr int kRoom = 448;
+
+  double margin;  // in kicks
+  Piecewise schedule;
+  Array<double, kRoom> rows;
+
+  /// In the middle of a step, and 0 before the first.
+  [[nodiscard]] THERMOLEARN_INLINE double drive_in(double step) const {
+    return step < 0 ? 0 : drive.full * schedule((step + 0.5) * decay);
+  }
+};
+
+struct TypedRecord {
+  double factor;  // of the schedule, at this very moment
+  LogDensity density;
+};
+
+/// A built-in rule with a margin, M(u - margin), under any schedule. On the CPU it is over twice as fast as
+/// the interpreter that runs other formulas.
+template <class Rule>
+struct Scheduled : Physics<Rule, false, false> {
+  using Ramped = Physics<Rule, false, false>;
+  using Parameters = ScheduledParameters;
+  using Record = TypedRecord;
+
+  template <class Real>
+  struct Constants {
+    Real decay;
+    Real margin;
+
+    template <class Lane>
+    THERMOLEARN_INLINE Lane seen(Lane y) const {
+      return Rule::kConstantPush ? y : y - Lane(margin);
+    }
+  };
+
+  template <class Real>
+  THERMOLEARN_INLINE static Constants<Real> constants(const Parameters& parameters) {
+    return {static_cast<Real>(parameters.decay), static_cast<Real>(parameters.margin)};
+  }
+
+  template <class Real>
+  THERMOLEARN_INLINE static typename Ramped::template Control<Real> control(const Parameters& parameters,
+                                                                            double step) {
+    const double drive = parameters.drive_in(step);
+    return {static_cast<Real>(drive), static_cast<Real>(drive - parameters.drive_in(step - 1))};
+  }
+
+  template <class Lane, int... Counts>
+  THERMOLEARN_INLINE static Array<Lane, kValueCount> observe(TrajectoryState<Lane, Counts...> trajectory,
+                                                             const Parameters& parameters, double step,
+                                                             const Record& record) {
+    // The steps count the potential from the margin, and records from u = 0.
+    const double held_drive = parameters.drive_in(step - 1);
+    const double at_zero = Rule::potential(-parameters.margin);
+    Lane& switch_work = trajectory.sums[Ramped::kSwitchWork];
+    switch_work = switch_work - Lane(held_drive * at_zero);
+    const Lane potential =
+        Rule::potential(trajectory.moving[Ramped::kStability] - Lane(parameters.margin)) - Lane(at_zero);
+    return Ramped::report(trajectory, parameters, Lane(step) > Lane(0), held_drive,
+                          parameters.drive.full * record.factor, potential, record.density);
+  }
+};
+
+inline constexpr int kFirstScheduledVariant = 12;
+
+/// The three rules, then the same with the prediction process, then all of that with Heun's steps; and the
+/// three with a schedule.
 struct SmallSystems
     : Variants<Physics<Hebbian, false, false>, Physics<Perceptron, false, false>,
                Physics<AdaTron, false, false>, Physics<Hebbian, true, false>,
                Physics<Perceptron, true, false>, Physics<AdaTron, true, false>, Physics<Hebbian, false, true>,
                Physics<Perceptron, false, true>, Physics<AdaTron, false, true>, Physics<Hebbian, true, true>,
-               Physics<Perceptron, true, true>, Physics<AdaTron, true, true>> {};
+               Physics<Perceptron, true, true>, Physics<AdaTron, true, true>, Scheduled<Hebbian>,
+               Scheduled<Perceptron>, Scheduled<AdaTron>> {};
 
 }  // namespace thermolearn::single_weight
