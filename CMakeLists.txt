@@ -104,7 +104,7 @@ target_link_libraries(thermolearn_command PRIVATE
   $<IF:$<BOOL:${SKBUILD}>,thermolearn_shared,thermolearn> thermolearn_settings CLI11::CLI11 nlohmann_json::nlohmann_json)
 
 include(cmake/Mpi.cmake)
-include(cmake/Optimizer.cmake OPTIONAL)
+include(cmake/Optimizer.cmake)
 include(cmake/Install.cmake)
 if(THERMOLEARN_PYTHON)
   add_subdirectory(python)

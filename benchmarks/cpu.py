@@ -12,6 +12,7 @@ import long_runs
 import networks
 import python_package
 import single_weight
+import typed_rules
 from programs import Programs, widest_simd
 from scoreboard import Scoreboard
 
@@ -19,6 +20,7 @@ SUITES = {
     "single-weight": single_weight.measure,
     "teacher-student": networks.measure,
     "langevin": langevin.measure,
+    "typed-rules": typed_rules.measure,
     "long-runs": long_runs.measure,
     "python": python_package.measure,
 }

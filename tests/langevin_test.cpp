@@ -21,7 +21,7 @@ constexpr double kLn2 = std::numbers::ln2;
 
 /// Heun's steps leave no bias that this ensemble could see.
 Config from_row(const std::string& name, const Row& row, const Pairs& key_by_column) {
-  Config config = example(name).set("integrator", "heun").set("dt", 0.002).set("trajectories", 2e5).set("records", 2.0);
+  Config config = example(name).set("integrator", "heun").set("dt", 0.002).set("trajectories", 2e5);
   for (const auto& [column, key] : key_by_column) config.set(key, std::stod(row.at(column)));
   return config;
 }
@@ -195,7 +195,7 @@ TEST(Langevin, RefusesWhatMakesNoSense) {
 }
 
 TEST(Langevin, PausesAndThreadsChangeNothing) {
-  expect_pauses_change_nothing(example("ring").set("trajectories", 3000.0).set("dt", 0.01).set("keep", 50.0).sweep("f", {1.0, 2.0}), on_cpu(), 1);
+  expect_pauses_change_nothing(example("ring").set("trajectories", 3000.0).set("dt", 0.1).set("duration", 1.0).set("records", 4.0).set("keep", 50.0).sweep("f", {1.0, 2.0}), on_cpu(), 1);
 }
 
 }  // namespace

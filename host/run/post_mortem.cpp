@@ -87,9 +87,8 @@ Finding examine(Replay& replay, const System& system, const Overflow& overflow, 
   const std::size_t trajectory = replay.first_lost(after).value_or(0);
   const double midway = (time_of(before) + time_of(after)) / 2;
   for (const Replay::Snapshot* snapshot : {&before, &after}) {
-    const std::vector<double> moving = replay.moving(*snapshot, trajectory);
-    if (!std::ranges::all_of(moving, [](double number) { return std::isfinite(number); }) && snapshot == &after) break;
-    if (std::string fault = system.fault(moving, midway); !fault.empty()) return {time_of(*snapshot), fault};
+    std::string fault = system.fault(replay.moving(*snapshot, trajectory), midway);
+    if (!fault.empty()) return {time_of(*snapshot), fault};
   }
   return {time_of(after), ""};
 }

@@ -53,7 +53,8 @@ double fastest_rate(const Setup& setup) {
 double longest_stable_step(const Setup& setup) {
   double longest = HUGE_VAL;
   for (int time = 0; time <= kSampledTimes && setup.theory == Theory::moments; ++time) {
-    for (const std::complex<double> rate : linear_force(setup.problem, duration_of(setup.settings) * time / kSampledTimes).matrix.eigenvalues().eval()) {
+    const Eigen::VectorXcd rates = linear_force(setup.problem, duration_of(setup.settings) * time / kSampledTimes).matrix.eigenvalues();
+    for (const std::complex<double> rate : rates) {
       if (rate.real() > 1e-9 * std::abs(rate)) longest = std::min(longest, 2 * rate.real() / std::norm(rate));
     }
   }

@@ -105,6 +105,7 @@ std::map<Input, double> Problem::at(std::span<const double> position, double tim
 }
 
 std::string Problem::fault(std::span<const double> position, double time) const {
+  if (!std::ranges::all_of(position.first(dimension()), [](double x) { return std::isfinite(x); })) return "";
   const auto inputs = at(position, time);
   std::vector<std::pair<std::string, const Expr*>> terms{{"potential", &potential}};
   for (int n = 0; n < dimension(); ++n) {
