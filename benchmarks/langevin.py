@@ -25,7 +25,9 @@ def ring_beside_peers(board: Scoreboard, programs: Programs, rounds: int) -> Non
     for threads in 1, 2:
         size = threads << 19
         measurements[f"numba {threads}"] = peer("numba", threads, size)
-        measurements[f"ours {threads}"] = programs.command(threads, size * STEPS, f"trajectories={size}", *RING)
+        measurements[f"ours {threads}"] = programs.command(
+            threads, size * STEPS, f"trajectories={size}", *RING
+        )
     rates = best_of(rounds, measurements)
     board.heading(f"The ring, whole command, at {rates['ours 1']:.3g} steps/s on one thread, times")
     for name, ours, other, least in (

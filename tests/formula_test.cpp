@@ -38,9 +38,18 @@ std::string mistake_in(const std::string& text) {
 /// Defined everywhere, and of order 1.
 std::string random_formula(std::mt19937& random, int depth) {
   constexpr std::array kLeaves{"x", "x", "0.7", "speed", "1", "0"};
-  constexpr std::array kForms{"({} + {})", "({} - {})", "sin({} * {})", "{} / (2 + cos({}))", "tanh({}) * ({})", "-({})^2/(1 + ({})**2)",
-                              "max({}, {})", "({} if x > 0.1 else {})", "log(1 + abs({})) + erf({})", "sqrt(1 + ({})^4) - atan({})",
-                              "exp(-({})^2) * sigmoid({})", "(2 + sin({}))^cos({})"};
+  constexpr std::array kForms{"({} + {})",
+                              "({} - {})",
+                              "sin({} * {})",
+                              "{} / (2 + cos({}))",
+                              "tanh({}) * ({})",
+                              "-({})^2/(1 + ({})**2)",
+                              "max({}, {})",
+                              "({} if x > 0.1 else {})",
+                              "log(1 + abs({})) + erf({})",
+                              "sqrt(1 + ({})^4) - atan({})",
+                              "exp(-({})^2) * sigmoid({})",
+                              "(2 + sin({}))^cos({})"};
   if (depth == 0) return kLeaves[random() % kLeaves.size()];
   const std::string first = random_formula(random, depth - 1);
   const std::string second = random_formula(random, static_cast<int>(random() % depth));
@@ -48,17 +57,33 @@ std::string random_formula(std::mt19937& random, int depth) {
 }
 
 TEST(Formula, FollowsPythonsOrderOfOperations) {
-  const std::vector<std::pair<std::string, double>> cases{
-      {"-x^2", -9}, {"2^x^2", 512}, {"2**-x", 0.125}, {"12/x/2", 2}, {"1 - x - 1", -3}, {"speed*x + 1e-1", 6.1},
-      {"1 < x < 2", 0}, {"1 < x <= 3", 1}, {"not x > 5 and x != 2", 1}, {"x < 1 or x == 3", 1}, {"x > 1 ? 4 : 5", 4},
-      {"4 if x < 1 else 5 if x < 2 else 6", 6}, {"where(x >= 4, 1, 2)", 2}, {"mod(-x, 2)", 1}, {"clamp(x, 0, 1)", 1},
-      {"sign(-x) + heaviside(x)", 0}, {"table(x, 2, 10, 4, 20)", 15}, {"table(x, 0, 1, 1, 1, 1, 7)", 7}, {"log10(x^2 + 1)", 1},
-      {"cos(pi*x)", -1}, {" x\n−\t1 ", 2}};
+  const std::vector<std::pair<std::string, double>> cases{{"-x^2", -9},
+                                                          {"2^x^2", 512},
+                                                          {"2**-x", 0.125},
+                                                          {"12/x/2", 2},
+                                                          {"1 - x - 1", -3},
+                                                          {"speed*x + 1e-1", 6.1},
+                                                          {"1 < x < 2", 0},
+                                                          {"1 < x <= 3", 1},
+                                                          {"not x > 5 and x != 2", 1},
+                                                          {"x < 1 or x == 3", 1},
+                                                          {"x > 1 ? 4 : 5", 4},
+                                                          {"4 if x < 1 else 5 if x < 2 else 6", 6},
+                                                          {"where(x >= 4, 1, 2)", 2},
+                                                          {"mod(-x, 2)", 1},
+                                                          {"clamp(x, 0, 1)", 1},
+                                                          {"sign(-x) + heaviside(x)", 0},
+                                                          {"table(x, 2, 10, 4, 20)", 15},
+                                                          {"table(x, 0, 1, 1, 1, 1, 7)", 7},
+                                                          {"log10(x^2 + 1)", 1},
+                                                          {"cos(pi*x)", -1},
+                                                          {" x\n−\t1 ", 2}};
   for (const auto& [text, value] : cases) EXPECT_NEAR(at(text, 3), value, 1e-13) << text;
 }
 
 TEST(Formula, ShowsAMistakeWithACaretAndARemedy) {
-  EXPECT_THAT(mistake_in("x + sped*2"), ::testing::AllOf(HasSubstr("'speed'"), HasSubstr("\n  x + sped*2\n      ^")));
+  EXPECT_THAT(mistake_in("x + sped*2"),
+              ::testing::AllOf(HasSubstr("'speed'"), HasSubstr("\n  x + sped*2\n      ^")));
   EXPECT_THAT(mistake_in("2x"), HasSubstr("To multiply, write *.\n  2x\n   ^"));
   EXPECT_THAT(mistake_in("sine(x)"), HasSubstr("'sin"));
   EXPECT_THAT(mistake_in("(x + 1"), HasSubstr("never closed"));
@@ -115,9 +140,12 @@ TEST(Formula, DerivativesAndDifferencesEqualThoseOfTheValues) {
     const Expr expr = parsed(text);
     for (const double x : {-0.613, 0.437}) {
       const double rise = at(text, x + 1e-6) - at(text, x - 1e-6);
-      ASSERT_NEAR(value_of(derivative(expr, kX), {{kX, x}}), rise / 2e-6, 1e-6 * (1 + std::abs(rise / 2e-6))) << text;
+      ASSERT_NEAR(value_of(derivative(expr, kX), {{kX, x}}), rise / 2e-6, 1e-6 * (1 + std::abs(rise / 2e-6)))
+          << text;
       const Expr input = Expr::input(Source::variable);
-      ASSERT_NEAR(value_of(difference(expr, {{kX, input}}, {{kX, input / 2}}), {{kX, x}}), at(text, x / 2) - at(text, x), 1e-12) << text;
+      ASSERT_NEAR(value_of(difference(expr, {{kX, input}}, {{kX, input / 2}}), {{kX, x}}),
+                  at(text, x / 2) - at(text, x), 1e-12)
+          << text;
     }
   }
 }
@@ -128,14 +156,17 @@ TEST(Formula, EveryInstructionSetComputesWhatTheHostDoes) {
   for (const Function& function : functions()) {
     if (function.arguments == 1) texts.push_back(fmt::format("{}(0.5 + tanh(x)/3)", function.name));
   }
-  texts.insert(texts.end(), {"sin(3*x)", "cos(3*x)", "exp(-x^2)", "tanh(4*x)", "erf(2*x)", "floor(x) + mod(x, 0.75)"});
+  texts.insert(texts.end(),
+               {"sin(3*x)", "cos(3*x)", "exp(-x^2)", "tanh(4*x)", "erf(2*x)", "floor(x) + mod(x, 0.75)"});
   while (texts.size() < 60) texts.push_back(random_formula(random, 3));
-  std::string toml = "duration = 0.01\ndt = 0.01\nrecords = 2\ntrajectories = 300\nkeep = 300\nconstants.speed = 2\n";
+  std::string toml =
+      "duration = 0.01\ndt = 0.01\nrecords = 2\ntrajectories = 300\nkeep = 300\nconstants.speed = 2\n";
   for (std::size_t i = 0; i < texts.size(); ++i) toml += fmt::format("observables.f{} = '{}'\n", i, texts[i]);
   constexpr std::array kNames{"baseline", "avx2", "avx512"};
   for (const Target simd : usable_simd_targets()) {
     for (const auto& [precision, tolerance] : {std::pair("single", 1e-5), std::pair("double", 1e-12)}) {
-      const Result result = run(langevin(toml).set("precision", precision), on_cpu(1, kNames[static_cast<int>(simd)]));
+      const Result result =
+          run(langevin(toml).set("precision", precision), on_cpu(1, kNames[static_cast<int>(simd)]));
       const std::vector<double>& x = result.numbers("kept_x");
       for (std::size_t i = 0; i < texts.size(); ++i) {
         const Expr expr = parsed(texts[i]);

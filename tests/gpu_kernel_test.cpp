@@ -121,21 +121,29 @@ TEST_F(Gpu, TalliesEqualTheCpus) {
 
 // Each is also compiled by NVRTC. Between them they use every operation and every part of a program.
 TEST_F(Gpu, GeneratedKernelsEqualTheCpus) {
-  const std::string common = "precision = 'double'\ntrajectories = 150\nkeep = 150\ndt = 0.001\nduration = 0.3\nrecords = 2\nstep_bias = false\n";
+  const std::string common =
+      "precision = 'double'\ntrajectories = 150\nkeep = 150\ndt = 0.001\nduration = 0.3\nrecords = "
+      "2\nstep_bias = false\n";
   emulator::set_order(Order::shuffled);
-  expect_same_as_on_the_cpu(langevin(
-      common + "potential = 'x^4/4 + a*table(t, 0, 1, 0.2, 2)*tanh(x)^2'\nreversed = true\nconstants.a = 1\n"
-               "observables.all = 'sin(x) + cos(x) + tan(x/9) + asin(x/9) + acos(x/9) + atan(x) + sinh(x) + cosh(x) + erf(x) + exp(x) + "
-               "expm1(x) + log(9 + x) + log1p(x^2) + sqrt(9 + x) + (9 + x)^1.3 + floor(x) + abs(x) + max(x, 0) + (x <= 1) + (t == 0)'\n"
+  expect_same_as_on_the_cpu(
+      langevin(common +
+               "potential = 'x^4/4 + a*table(t, 0, 1, 0.2, 2)*tanh(x)^2'\nreversed = true\nconstants.a = 1\n"
+               "observables.all = 'sin(x) + cos(x) + tan(x/9) + asin(x/9) + acos(x/9) + atan(x) + sinh(x) + "
+               "cosh(x) + erf(x) + exp(x) + "
+               "expm1(x) + log(9 + x) + log1p(x^2) + sqrt(9 + x) + (9 + x)^1.3 + floor(x) + abs(x) + max(x, "
+               "0) + (x <= 1) + (t == 0)'\n"
                "[sweep]\na = [1, 2]"));
   expect_same_as_on_the_cpu(langevin(common + "potential = 'cos(x)'\nforce = 1.5\nperiod = '2*pi'"));
   expect_same_as_on_the_cpu(langevin(
-      common + "coordinates = ['x', 'y']\npotential = 'x^4 + y^2 - x*y'\nforce.x = 'y/2'\nintegrator = 'heun'"));
+      common +
+      "coordinates = ['x', 'y']\npotential = 'x^4 + y^2 - x*y'\nforce.x = 'y/2'\nintegrator = 'heun'"));
 }
 
 TEST_F(Gpu, NamesTheTermThatLeavesItsDomain) {
-  const Config config = langevin("force = '-5 - sqrt(x)'\nstart.x = 1\nduration = 1\ndt = 0.01\ntrajectories = 40\nstep_bias = false");
-  EXPECT_THAT([&] { run(config, on_gpu()); }, ::testing::ThrowsMessage<RunError>(::testing::HasSubstr("'sqrt(x)' in the force on x")));
+  const Config config = langevin(
+      "force = '-5 - sqrt(x)'\nstart.x = 1\nduration = 1\ndt = 0.01\ntrajectories = 40\nstep_bias = false");
+  EXPECT_THAT([&] { run(config, on_gpu()); },
+              ::testing::ThrowsMessage<RunError>(::testing::HasSubstr("'sqrt(x)' in the force on x")));
 }
 
 // A thread, part of a warp, several warps, a block with its weights in global memory, and several blocks.

@@ -109,9 +109,7 @@ def main() -> None:
     networks = arguments.workload == "teacher-student"
     small_system = ring if arguments.workload == "ring" else single_weight
     compiled = jax.jit(
-        lambda keys: (
-            teacher_student(keys, *shape, arguments.size) if networks else small_system(keys, *shape)
-        )
+        lambda keys: teacher_student(keys, *shape, arguments.size) if networks else small_system(keys, *shape)
     )
 
     def simulate() -> list[Array]:

@@ -12,6 +12,7 @@ struct WorkHistogram {
 };
 
 /// Both runs have the same size. `reversed` holds minus its work. Not converged where they hardly overlap.
-Estimate bennett_free_energy(const WorkHistogram& forward, const WorkHistogram& reversed, double temperature, int groups);
+Estimate bennett_free_energy(const WorkHistogram& forward, const WorkHistogram& reversed, double temperature,
+                             int groups);
 
 }  // namespace thermolearn

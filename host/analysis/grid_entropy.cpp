@@ -24,7 +24,8 @@ struct Grid {
 
   [[nodiscard]] Grid merged(int along, int across) const {
     Grid coarse{(columns + along - 1) / along, (rows + across - 1) / across};
-    for (int cell = 0; cell < std::ssize(cells); ++cell) coarse.add(cell % columns / along, cell / columns / across, cells[cell]);
+    for (int cell = 0; cell < std::ssize(cells); ++cell)
+      coarse.add(cell % columns / along, cell / columns / across, cells[cell]);
     return coarse;
   }
 
@@ -58,13 +59,15 @@ Resolved at_resolution(const Grid& fine, const Binning& binning, int factor, int
   const Grid grid = fine.merged(factor, factor);
   const Jackknife joint = grid.entropy(groups);
   const double area = binning.width * factor * (fine.rows > 1 ? binning.label_width * factor : 1);
-  return {joint + std::log(area), grid.merged(1, grid.rows).entropy(groups) + grid.merged(grid.columns, 1).entropy(groups) - joint,
+  return {joint + std::log(area),
+          grid.merged(1, grid.rows).entropy(groups) + grid.merged(grid.columns, 1).entropy(groups) - joint,
           static_cast<double>(std::ranges::count_if(grid.cells, total_of))};
 }
 
 }  // namespace
 
-GridEntropies grid_entropies(const Binning& binning, std::span<const std::uint64_t> counts, const GroupSizes& sizes) {
+GridEntropies grid_entropies(const Binning& binning, std::span<const std::uint64_t> counts,
+                             const GroupSizes& sizes) {
   const auto samples = static_cast<double>(total_of(sizes));
   if (samples < 2) return {};
   const int groups = groups_in(sizes);
@@ -82,7 +85,8 @@ GridEntropies grid_entropies(const Binning& binning, std::span<const std::uint64
 
   double deviation = fine.merged(1, fine.rows).deviation();
   if (plane) deviation = std::min(deviation, fine.merged(fine.columns, 1).deviation());
-  const double first_width = std::clamp(first_bin_width(deviation, samples, plane ? 2 : 1), 1.0, binning.bins / 8.0);
+  const double first_width =
+      std::clamp(first_bin_width(deviation, samples, plane ? 2 : 1), 1.0, binning.bins / 8.0);
   for (auto factor = static_cast<int>(std::bit_floor(static_cast<unsigned>(first_width)));; factor /= 2) {
     const Resolved at_h = at_resolution(fine, binning, factor, groups);
     const Resolved at_2h = at_resolution(fine, binning, 2 * factor, groups);
@@ -91,13 +95,16 @@ GridEntropies grid_entropies(const Binning& binning, std::span<const std::uint64
     const Unbinned information(at_h.information, at_2h.information, at_4h.information);
     // For an even density the jackknife sees no error, and what is left is the scatter of a chi-square.
     const double least_error = std::sqrt(at_h.occupied / 2) / samples;
-    const double error = groups < kGroups ? std::sqrt(0.5 / samples) : std::hypot(joint.value.error(), least_error);
-    // The drift falls as the fourth power of the width, so it is fifteen times the bias that is left. Half of that is trusted.
+    const double error =
+        groups < kGroups ? std::sqrt(0.5 / samples) : std::hypot(joint.value.error(), least_error);
+    // The drift falls as the fourth power of the width, so it is fifteen times the bias that is left. Half of
+    // that is trusted.
     constexpr double kDriftOverBias = 7;
     const bool settled = joint.settled(kDriftOverBias / 2 * error);
     if (!settled && factor > 1) continue;
     const bool covered = outside / samples * std::log(samples) <= error / 2;
-    return {joint.value, information.value, settled && covered && samples >= kFewestSamples ? Status::ok : Status::doubtful, least_error};
+    return {joint.value, information.value,
+            settled && covered && samples >= kFewestSamples ? Status::ok : Status::doubtful, least_error};
   }
 }
 

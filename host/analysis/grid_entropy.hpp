@@ -13,6 +13,7 @@ struct GridEntropies {
 };
 
 /// The bins of each axis are a power of two, and counted by group.
-GridEntropies grid_entropies(const Binning& binning, std::span<const std::uint64_t> counts, const GroupSizes& sizes);
+GridEntropies grid_entropies(const Binning& binning, std::span<const std::uint64_t> counts,
+                             const GroupSizes& sizes);
 
 }  // namespace thermolearn

@@ -125,7 +125,8 @@ std::string Sweep::to_toml() const {
 }
 
 bool Settings::declares(std::string_view key) const {
-  return std::ranges::any_of(sweep_->keys(), [key](const Sweep::Key& other) { return other.parameter.name == key; });
+  return std::ranges::any_of(sweep_->keys(),
+                             [key](const Sweep::Key& other) { return other.parameter.name == key; });
 }
 
 const Value& Settings::value(std::string_view key) const {
@@ -147,7 +148,8 @@ Expr Settings::formula(std::string_view key, Names names) const {
       thermolearn::refuse(sweep_->key(of).origin, fmt::format("in {}{}, {}", of, where(), error.what()));
     }
   };
-  // A constant's own formula may use the time and the duration, every constant that is a number, and the formulas above it.
+  // A constant's own formula may use the time and the duration, every constant that is a number, and the
+  // formulas above it.
   const bool has_time = names.contains("t");
   Names constants{{"t", has_time ? names.at("t") : Expr::input(Source::time)}};
   if (names.contains("duration")) constants.insert(*names.find("duration"));
@@ -158,12 +160,14 @@ Expr Settings::formula(std::string_view key, Names names) const {
       const Expr constant = numbers ? Expr::parameter(name, number(name)) : parsed(name, constants);
       constants.emplace(name, constant);
       if (!names.emplace(name, constant).second)
-        refuse(name, fmt::format("the constant '{}' hides a variable of {}", name, key), "Rename the constant.");
+        refuse(name, fmt::format("the constant '{}' hides a variable of {}", name, key),
+               "Rename the constant.");
     }
   }
   Expr result = parsed(key, names);
   if (!has_time && result.reads(Source::time))
-    refuse(key, fmt::format("{} cannot change with time, but a constant in it does", key), "Use one that is a number.");
+    refuse(key, fmt::format("{} cannot change with time, but a constant in it does", key),
+           "Use one that is a number.");
   return result;
 }
 

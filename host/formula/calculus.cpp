@@ -148,7 +148,8 @@ bool jumps_with(const Expr& expr, Source source) {
     if (!whole.reads(source)) return false;
     const bool only_kinks = whole->op == Op::abs || whole->op == Op::min || whole->op == Op::max;
     if (const auto found = switch_of(whole); found && found->reads(source) && !only_kinks) return true;
-    return again(whole.operand(0)) || again(whole.operand(1)) || again(whole.operand(2)) || again(whole.operand(3));
+    return again(whole.operand(0)) || again(whole.operand(1)) || again(whole.operand(2)) ||
+           again(whole.operand(3));
   })(expr);
 }
 

@@ -42,7 +42,8 @@ void serialize(Archive& archive, OrderlessSum& sum) {
 
 template <class Archive>
 void serialize(Archive& archive, RecordTally& tally) {
-  archive(tally.group_sizes, tally.sums, tally.counts, tally.kept, tally.overflowed_in.first, tally.overflowed_in.count);
+  archive(tally.group_sizes, tally.sums, tally.counts, tally.kept, tally.overflowed_in.first,
+          tally.overflowed_in.count);
 }
 
 template <class Archive>

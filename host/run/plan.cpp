@@ -44,7 +44,8 @@ Model model_for(const Config& config) {
                          "built-in name. Rename it. A key of the model goes above [constants].",
                          *name));
     }
-    Parameter constant{.name = *name, .kind = Kind::formula, .default_value = 1.0, .help = *name, .constant = true};
+    Parameter constant{
+        .name = *name, .kind = Kind::formula, .default_value = 1.0, .help = *name, .constant = true};
     if (!entry.values.empty()) constant.default_value = constant.checked(entry.values.front(), entry);
     model.parameters.push_back(constant);
   }

@@ -18,7 +18,11 @@ class Replay {
   };
 
   Replay(Worker& worker, const Job& job, Range block, const Footprint& footprint)
-      : worker_(worker), job_(job), sizes_(job.sizes()), block_(block), stride_(footprint.padded(static_cast<int>(block.count))) {}
+      : worker_(worker),
+        job_(job),
+        sizes_(job.sizes()),
+        block_(block),
+        stride_(footprint.padded(static_cast<int>(block.count))) {}
 
   /// No further than one launch.
   Snapshot advanced(const Snapshot& from, std::uint64_t to) {
@@ -72,7 +76,9 @@ Finding examine(Replay& replay, const System& system, const Overflow& overflow, 
     before = std::move(after);
     after = replay.advanced(before, overflow.step);
   }
-  const auto time_of = [dt](const Replay::Snapshot& snapshot) { return static_cast<double>(snapshot.step) * dt; };
+  const auto time_of = [dt](const Replay::Snapshot& snapshot) {
+    return static_cast<double>(snapshot.step) * dt;
+  };
   if (!replay.first_lost(after)) {  // then it is a term that only records read
     for (std::size_t trajectory = 0; trajectory < overflow.block.count; ++trajectory) {
       std::string fault = system.fault(replay.moving(after, trajectory), time_of(after));
@@ -111,11 +117,15 @@ std::string post_mortem(Backend& backend, const Point& point, const Overflow& ov
   }
   if (!overflow.job.kernels.program) finding.fault = point.system->fault({}, finding.time);
   if (!finding.fault.empty()) {
-    return fmt::format("{} time {:.6g}{}, {}. If no trajectory should get there, shorten dt; otherwise define the term there too.",
-                       overflow.job.kernels.program ? "at" : "by", finding.time, point.settings.where(), finding.fault);
+    return fmt::format(
+        "{} time {:.6g}{}, {}. If no trajectory should get there, shorten dt; otherwise define the term "
+        "there too.",
+        overflow.job.kernels.program ? "at" : "by", finding.time, point.settings.where(), finding.fault);
   }
-  return fmt::format("a trajectory overflowed {} precision by time {:.6g}{}: steps of dt = {:.6g} are too long for its forces. Shorten them, or weaken the forces.",
-                     point.precision == Precision::float32 ? "single" : "double", finding.time, point.settings.where(), dt);
+  return fmt::format(
+      "a trajectory overflowed {} precision by time {:.6g}{}: steps of dt = {:.6g} are too long for its "
+      "forces. Shorten them, or weaken the forces.",
+      point.precision == Precision::float32 ? "single" : "double", finding.time, point.settings.where(), dt);
 }
 
 }  // namespace thermolearn

@@ -240,7 +240,8 @@ void ResultBuilder::flag_step_bias(std::size_t point, std::size_t records) {
 void ResultBuilder::declare_samples() {
   const Extents& extents = plan_.extents();
   for (const Sample& sample : plan_.model().samples) {
-    if (std::ranges::none_of(plan_.points(), [&](const Point& point) { return point.system->reports_value(sample.value); }))
+    if (std::ranges::none_of(plan_.points(),
+                             [&](const Point& point) { return point.system->reports_value(sample.value); }))
       continue;
     if (extents.keep > 0 && !sample.pooled) {
       add_coordinate("trajectory", indices(extents.keep), "trajectory", "1");
@@ -366,7 +367,8 @@ void ResultBuilder::add_histograms(std::size_t point, std::size_t record, const 
   }
 }
 
-void ResultBuilder::add_kept(std::size_t point, std::size_t record, const Experiment& experiment, const RecordTally& tally) {
+void ResultBuilder::add_kept(std::size_t point, std::size_t record, const Experiment& experiment,
+                             const RecordTally& tally) {
   const Point& source = plan_.points()[point];
   const std::size_t first = (point * plan_.extents().records + record) * plan_.extents().keep;
   const double* next = tally.kept.data();

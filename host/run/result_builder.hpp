@@ -53,7 +53,8 @@ class ResultBuilder {
                       const RecordPlan& record_plan, const RecordTally& tally);
   void flag_step_bias(std::size_t point, std::size_t records);
   [[nodiscard]] double weight_steps_done();
-  void add_kept(std::size_t point, std::size_t record, const Experiment& experiment, const RecordTally& tally);
+  void add_kept(std::size_t point, std::size_t record, const Experiment& experiment,
+                const RecordTally& tally);
 
   const Plan& plan_;
   Result result_;

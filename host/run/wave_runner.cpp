@@ -38,8 +38,9 @@ bool awaits_pilot(const Binning& binning) {
 
 /// The last records of a plan, from the first that has a histogram for the pilot to range.
 std::ptrdiff_t records_for_pilot(PointPlan& plan, const Point& point) {
-  const auto first = std::ranges::find_if(
-      plan.records, [](const RecordPlan& record) { return std::ranges::any_of(record.histograms, awaits_pilot); });
+  const auto first = std::ranges::find_if(plan.records, [](const RecordPlan& record) {
+    return std::ranges::any_of(record.histograms, awaits_pilot);
+  });
   return std::max(plan.records.end() - first, std::ssize(with_stored_histograms(plan, point)));
 }
 
@@ -143,8 +144,10 @@ WaveRunner::Jobs WaveRunner::draw_up_pilot() const {
     job.trajectories = pilot_size(job.trajectories);
   }
   for (const auto& [member, job, position] : pilots.places) {
-    PointPlan& pilot = pilots.jobs[job].points[position] = members_[member].experiment->plan(steps_of(member));
-    pilot.records.erase(pilot.records.begin(), pilot.records.end() - records_for_pilot(pilot, point_of(member)));
+    PointPlan& pilot = pilots.jobs[job].points[position] =
+        members_[member].experiment->plan(steps_of(member));
+    pilot.records.erase(pilot.records.begin(),
+                        pilot.records.end() - records_for_pilot(pilot, point_of(member)));
     pilot = without_histograms(std::move(pilot));
     pilot.keep = pilots.jobs[job].trajectories;
     for (const Sample& sample : samples) pilot.kept_values.push_back(sample.value);
@@ -237,7 +240,8 @@ void WaveRunner::choose_histograms() {
     const Point& point = point_of(member);
     const PointTally& tallies = state_.progress[job].tally[position];
     const RecordPlan* first_stored = with_stored_histograms(plans[member], point).data();
-    for (auto tally = tallies.begin(); RecordPlan & record : std::span(plans[member].records).last(tallies.size())) {
+    for (auto tally = tallies.begin();
+         RecordPlan & record : std::span(plans[member].records).last(tallies.size())) {
       const auto ranged = [&](const Binning& binning) {
         const std::size_t row = std::ranges::find(samples, binning.value, &Sample::value) - samples.begin();
         return covering(binning, std::span(tally->kept).subspan(row * size, size));
@@ -250,7 +254,8 @@ void WaveRunner::choose_histograms() {
         binning.label_width = across.width;
       }
       for (std::size_t i = 0; i < samples.size() && &record >= first_stored; ++i)
-        record.histograms.push_back(ranged({.value = samples[i].value, .label = samples[i].label, .bins = point.bins}));
+        record.histograms.push_back(
+            ranged({.value = samples[i].value, .label = samples[i].label, .bins = point.bins}));
       ++tally;
     }
   }

@@ -14,7 +14,8 @@ std::vector<double> graded_nodes(int intervals, double reach, double core) {
 }
 
 Diffusion::Diffusion(std::vector<double> nodes, bool ring)
-    : ring_(ring), nodes_(std::move(nodes)),
+    : ring_(ring),
+      nodes_(std::move(nodes)),
       widths_(nodes_.size()),
       rises_(nodes_.size(), std::numeric_limits<double>::quiet_NaN()),
       up_(nodes_.size()),
@@ -78,8 +79,7 @@ void Diffusion::step_between_walls(std::span<double> masses, double h, std::span
 
 double Diffusion::drift(std::span<const double> masses) const {
   double sum = 0;
-  for (std::size_t i = 0; i + 1 < masses.size(); ++i)
-    sum += flux(masses, i) * (nodes_[i + 1] - nodes_[i]);
+  for (std::size_t i = 0; i + 1 < masses.size(); ++i) sum += flux(masses, i) * (nodes_[i + 1] - nodes_[i]);
   return sum;
 }
 

@@ -31,7 +31,8 @@ class Diffusion {
 
   /// The mass per time that crosses an interval upwards.
   [[nodiscard]] double flux(std::span<const double> masses, std::size_t interval) const {
-    return up_[interval] * masses[interval] - down_[interval] * masses[interval + 1 < masses.size() ? interval + 1 : 0];
+    return up_[interval] * masses[interval] -
+           down_[interval] * masses[interval + 1 < masses.size() ? interval + 1 : 0];
   }
   /// The sum of x L m: how fast L moves the first moment.
   [[nodiscard]] double drift(std::span<const double> masses) const;

@@ -27,7 +27,9 @@ Config random_labels(const std::string& toml) {
 
 Config langevin(const std::string& toml) { return Config::from_toml("model = 'langevin'\n" + toml); }
 
-Config example(const std::string& name) { return Config::from_file(THERMOLEARN_EXAMPLES_DIR "/" + name + ".toml"); }
+Config example(const std::string& name) {
+  return Config::from_file(THERMOLEARN_EXAMPLES_DIR "/" + name + ".toml");
+}
 
 Options on_cpu(int threads, const std::string& simd) { return {"cpu", simd, threads, nullptr, nullptr}; }
 

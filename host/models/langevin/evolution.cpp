@@ -6,8 +6,8 @@
 
 namespace thermolearn::langevin {
 
-std::vector<ExactState> evolve(const Setup& setup, Evolution& evolution, Evolution::State state, std::span<const double> times,
-                               double tolerance, const Heartbeat& heartbeat) {
+std::vector<ExactState> evolve(const Setup& setup, Evolution& evolution, Evolution::State state,
+                               std::span<const double> times, double tolerance, const Heartbeat& heartbeat) {
   // The integrator gives up after so many steps between two stops, and could stride over a brief pulse.
   constexpr int kFewestStops = 16;
   const double margin = 4e-12 * times.back();

@@ -28,12 +28,16 @@ struct Grid {
 /// One term along a grid, remembered for the last time asked.
 class Profile {
  public:
-  Profile(const Expr& term, ArrayXd positions) : evaluator_({term}), positions_(std::move(positions)), changes_(term.reads(Source::time)) {}
+  Profile(const Expr& term, ArrayXd positions)
+      : evaluator_({term}), positions_(std::move(positions)), changes_(term.reads(Source::time)) {}
 
   const ArrayXd& at(double time) {
     if (values_.size() > 0 && (time == time_ || !changes_)) return values_;
     time_ = time;
-    evaluator_.evaluate(positions_.size(), [&](Input input) { return input == kTime ? std::span<const double>(&time_, 1) : std::span<const double>(positions_.data(), positions_.size()); });
+    evaluator_.evaluate(positions_.size(), [&](Input input) {
+      return input == kTime ? std::span<const double>(&time_, 1)
+                            : std::span<const double>(positions_.data(), positions_.size());
+    });
     return values_ = Eigen::Map<const ArrayXd>(evaluator_.output(0).data(), positions_.size());
   }
 
@@ -49,7 +53,9 @@ class Profile {
 class Climbs {
  public:
   Climbs(const Problem& problem, const Grid& grid)
-      : potential(problem.potential, grid.nodes()), drive_(problem.drives.front(), grid.nodes().head(grid.intervals) + grid.spacing() / 2), grid_(grid) {}
+      : potential(problem.potential, grid.nodes()),
+        drive_(problem.drives.front(), grid.nodes().head(grid.intervals) + grid.spacing() / 2),
+        grid_(grid) {}
 
   ArrayXd at(double time) {
     const ArrayXd& energy = potential.at(time);
@@ -65,7 +71,9 @@ class Climbs {
 
 /// Where there is no mass, a term need not be defined.
 double mean_under(const Eigen::Ref<const ArrayXd>& masses, const Eigen::Ref<const ArrayXd>& values) {
-  return (masses.abs() > 1e-14 || values.head(masses.size()).isFinite()).select(masses * values.head(masses.size()), 0).sum();
+  return (masses.abs() > 1e-14 || values.head(masses.size()).isFinite())
+      .select(masses * values.head(masses.size()), 0)
+      .sum();
 }
 
 struct Spilled {
@@ -93,13 +101,16 @@ class GridEvolution final : public Evolution {
     auto first = masses(state);
     const Start& start = setup_.start;
     if (start.kind == Start::Kind::tabulated) {
-      const ArrayXd exponents = (start.free_energy - climbs_.potential.at(0).head(size_)) / temperature_.at(0)[0];
+      const ArrayXd exponents =
+          (start.free_energy - climbs_.potential.at(0).head(size_)) / temperature_.at(0)[0];
       first = exponents.isNaN().select(0, exponents.exp());
     } else if (start.has_density()) {
-      first = Profile(exp(start.log_density(problem_, {Expr::input(Source::variable)})), nodes_.head(size_)).at(0);
+      first = Profile(exp(start.log_density(problem_, {Expr::input(Source::variable)})), nodes_.head(size_))
+                  .at(0);
     } else {
       // Between two nodes, which keeps the mean.
-      const double place = (start.position_for(problem_, Eigen::VectorXd::Zero(1))[0] - grid_.low) / grid_.spacing();
+      const double place =
+          (start.position_for(problem_, Eigen::VectorXd::Zero(1))[0] - grid_.low) / grid_.spacing();
       const auto node = static_cast<int>(place);
       first[node % size_] = 1 + node - place;
       first[(node + 1) % size_] = place - node;
@@ -149,17 +160,22 @@ class GridEvolution final : public Evolution {
     means[layout.square(0)] = mean_under(mass, (nodes_ - mean).square());
     means[layout.displacement(0)] = scalar(copy, kDisplacement);
     means[layout.of(Total::heat)] = scalar(copy, kHeat);
-    means[layout.of(Total::work)] = scalar(copy, kHeat) + mean_under(mass, climbs_.potential.at(time)) - first_energy_;
-    if (!problem_.is_driven()) means[layout.of(Total::work_square)] = follows_work_ ? scalar(copy, kWorkSquare) - std::pow(work_masses(copy).sum(), 2) : 0;
+    means[layout.of(Total::work)] =
+        scalar(copy, kHeat) + mean_under(mass, climbs_.potential.at(time)) - first_energy_;
+    if (!problem_.is_driven())
+      means[layout.of(Total::work_square)] =
+          follows_work_ ? scalar(copy, kWorkSquare) - std::pow(work_masses(copy).sum(), 2) : 0;
     means[layout.of(Total::bath_entropy)] = scalar(copy, kBathEntropy);
     means[layout.of(Total::excess)] = mean_log_stationary(mass) - first_log_stationary_;
-    for (int i = 0; i < layout.observables; ++i) means[layout.observable(i)] = mean_under(mass, cell_means(problem_.observables[i], time));
+    for (int i = 0; i < layout.observables; ++i)
+      means[layout.observable(i)] = mean_under(mass, cell_means(problem_.observables[i], time));
     if (time == 0 && !setup_.start.has_density()) {
       means[layout.square(0)] = 0;
       return exact;
     }
     std::vector<double> density;
-    for (int node = 0; node <= grid_.intervals; ++node) density.push_back(mass[node % size_] / grid_.spacing());
+    for (int node = 0; node <= grid_.intervals; ++node)
+      density.push_back(mass[node % size_] / grid_.spacing());
     exact.entropy() = -(mass > 0).select(mass * (mass / grid_.spacing()).log(), 0).sum();
     exact.log_density = thermolearn::tabulated_log_density({nodes_.data(), density.size()}, density);
     return exact;
@@ -168,7 +184,9 @@ class GridEvolution final : public Evolution {
   /// The part of the grid that the mass has reached, with a margin.
   [[nodiscard]] Grid reached() const {
     constexpr int kMargin = 6;
-    return ring_ ? grid_ : Grid{nodes_[std::max(0, first_reached_ - kMargin)], nodes_[std::min(grid_.intervals, last_reached_ + kMargin)], grid_.intervals};
+    return ring_ ? grid_
+                 : Grid{nodes_[std::max(0, first_reached_ - kMargin)],
+                        nodes_[std::min(grid_.intervals, last_reached_ + kMargin)], grid_.intervals};
   }
 
   bool may_spill = true;
@@ -184,22 +202,26 @@ class GridEvolution final : public Evolution {
   [[nodiscard]] ArrayXd cell_means(const Expr& term, double time) const {
     constexpr int kSamples = 16;
     ArrayXd positions(size_ * kSamples);
-    for (int i = 0; i < positions.size(); ++i) positions[i] = grid_.low + ((i + 0.5) / kSamples - 0.5) * grid_.spacing();
+    for (int i = 0; i < positions.size(); ++i)
+      positions[i] = grid_.low + ((i + 0.5) / kSamples - 0.5) * grid_.spacing();
     if (ring_) positions.head(kSamples / 2) += grid_.high - grid_.low;
     return Profile(term, positions).at(time).reshaped(kSamples, size_).colwise().mean();
   }
 
   [[nodiscard]] double mean_log_stationary(const ArrayXd& mass) const {
     if (setup_.stationary.empty()) return kNaN;
-    return mean_under(mass, nodes_.unaryExpr([this](double x) { return std::log(density_at(setup_.stationary, x)); }));
+    return mean_under(
+        mass, nodes_.unaryExpr([this](double x) { return std::log(density_at(setup_.stationary, x)); }));
   }
 
   /// Implicit steps spread a tail further than the equation does, so this errs on the wide side.
   void note_reach(std::span<const double> mass) {
     constexpr double kNegligible = 1e-10;
     const auto counts = [](double held) { return held > kNegligible; };
-    first_reached_ = std::min(first_reached_, static_cast<int>(std::ranges::find_if(mass, counts) - mass.begin()));
-    last_reached_ = std::max(last_reached_, static_cast<int>(mass.rend() - std::find_if(mass.rbegin(), mass.rend(), counts)) - 1);
+    first_reached_ =
+        std::min(first_reached_, static_cast<int>(std::ranges::find_if(mass, counts) - mass.begin()));
+    last_reached_ = std::max(
+        last_reached_, static_cast<int>(mass.rend() - std::find_if(mass.rbegin(), mass.rend(), counts)) - 1);
     if (may_spill && (first_reached_ == 0 || last_reached_ + 1 == size_)) throw Spilled{first_reached_ == 0};
   }
 
@@ -229,7 +251,8 @@ std::optional<Grid> extent_of(const Setup& setup, std::span<const double> times,
   if (period > 0) return Grid{-period / 2, period / 2, kFirstIntervals};
   Grid grid{start.low, start.high, 2 * kFirstIntervals};
   if (start.kind == Start::Kind::gaussian) {
-    const double reach = 8 * std::sqrt(start.covariance(0, 0) + 1e-4 * setup.problem.temperature(0, 0) * times.back());
+    const double reach =
+        8 * std::sqrt(start.covariance(0, 0) + 1e-4 * setup.problem.temperature(0, 0) * times.back());
     grid = {start.mean[0] - reach, start.mean[0] + reach, grid.intervals};
   }
   for (int widenings = 0; widenings < 40; ++widenings) {
@@ -249,7 +272,8 @@ std::optional<Grid> extent_of(const Setup& setup, std::span<const double> times,
 }  // namespace
 
 // Richardson's rule for errors in the square of the spacing. A correction that stays large gives NaN.
-std::vector<ExactState> solve_fokker_planck(const Setup& setup, std::span<const double> times, const Heartbeat& heartbeat) {
+std::vector<ExactState> solve_fokker_planck(const Setup& setup, std::span<const double> times,
+                                            const Heartbeat& heartbeat) {
   constexpr double kLargestCorrection = 3e-4;
   std::vector<ExactState> states(times.size(), ExactState(setup.layout));
   std::optional<Grid> grid = extent_of(setup, times, heartbeat);
@@ -266,7 +290,8 @@ std::vector<ExactState> solve_fokker_planck(const Setup& setup, std::span<const 
     for (std::size_t i = 0; i < times.size(); ++i) {
       ArrayXd& means = states[i].means;
       const ArrayXd correction = (means - std::exchange(coarse[i].means, means)) / 3;
-      const Eigen::Array<bool, Eigen::Dynamic, 1> large = correction.abs() > kLargestCorrection * means.abs().max(1);
+      const Eigen::Array<bool, Eigen::Dynamic, 1> large =
+          correction.abs() > kLargestCorrection * means.abs().max(1);
       settled &= !large.any();
       means = large.select(kNaN, means + correction);
     }
@@ -274,7 +299,8 @@ std::vector<ExactState> solve_fokker_planck(const Setup& setup, std::span<const 
   return states;
 }
 
-// p(x) is the integral of exp(U(y) - U(x)) over the turn that starts at x, where U is the climb in units of T.
+// p(x) is the integral of exp(U(y) - U(x)) over the turn that starts at x, where U is the climb in units of
+// T.
 std::vector<double> stationary_on_a_ring(const Problem& problem) {
   const double period = problem.periods.front()->value;
   const Grid grid{-period / 2, period / 2, 2048};

@@ -30,7 +30,8 @@ enum class Total {
 /// The coordinates come first, since a histogram's two axes must lie among the same sixteen values.
 struct Layout {
   explicit Layout(const Declared& declared)
-      : dimension(static_cast<int>(declared.coordinates.size())), observables(static_cast<int>(declared.observables.size())) {
+      : dimension(static_cast<int>(declared.coordinates.size())),
+        observables(static_cast<int>(declared.observables.size())) {
     for (int n = 0; n < dimension && dimension <= kMostForCovariances; ++n) {
       for (int m = n + 1; m < dimension; ++m) pairs.emplace_back(n, m);
     }
@@ -41,8 +42,12 @@ struct Layout {
   [[nodiscard]] int square(int n) const { return of(Total::count) + n; }
   [[nodiscard]] int displacement(int n) const { return square(dimension) + n; }
   /// With one coordinate it is the whole heat.
-  [[nodiscard]] int heat(int n) const { return dimension == 1 ? of(Total::heat) : displacement(dimension) + n; }
-  [[nodiscard]] int product(std::size_t pair) const { return displacement(dimension) + (dimension == 1 ? 0 : dimension) + static_cast<int>(pair); }
+  [[nodiscard]] int heat(int n) const {
+    return dimension == 1 ? of(Total::heat) : displacement(dimension) + n;
+  }
+  [[nodiscard]] int product(std::size_t pair) const {
+    return displacement(dimension) + (dimension == 1 ? 0 : dimension) + static_cast<int>(pair);
+  }
   [[nodiscard]] int observable(int i) const { return product(pairs.size()) + i; }
   [[nodiscard]] int values() const { return observable(observables); }
 

@@ -22,7 +22,12 @@ constexpr double kLargestRHat = 1.05;
 class Chains {
  public:
   Chains(const Problem& problem, const Start& start)
-      : problem_(problem), start_(start), evaluator_(outputs()), positions_(kChains, problem.dimension()), normals_(positions_), uniforms_(kChains) {}
+      : problem_(problem),
+        start_(start),
+        evaluator_(outputs()),
+        positions_(kChains, problem.dimension()),
+        normals_(positions_),
+        uniforms_(kChains) {}
 
   void restart() {
     draw_noise();
@@ -37,7 +42,9 @@ class Chains {
     draw_noise();
     evaluator_.evaluate(kChains, [&](Input input) {
       if (input.source == Source::record) return std::span<const double>(&step, 1);
-      return input.source == Source::uniform ? std::span<const double>(uniforms_.data(), kChains) : column(input.source == Source::normal ? normals_ : positions_, input.index);
+      return input.source == Source::uniform
+                 ? std::span<const double>(uniforms_.data(), kChains)
+                 : column(input.source == Source::normal ? normals_ : positions_, input.index);
     });
     const Eigen::ArrayXd before = positions_.col(0);
     read_positions(evaluator_);
@@ -74,7 +81,9 @@ class Chains {
     return position;
   }
 
-  static std::span<const double> column(const Eigen::ArrayXXd& array, int index) { return {array.col(index).data(), kChains}; }
+  static std::span<const double> column(const Eigen::ArrayXXd& array, int index) {
+    return {array.col(index).data(), kChains};
+  }
 
   void draw_noise() {
     for (double& normal : normals_.reshaped()) normal = normal_(random_);
@@ -82,7 +91,8 @@ class Chains {
   }
 
   void read_positions(const Evaluator& from) {
-    for (int n = 0; n < problem_.dimension(); ++n) positions_.col(n) = Eigen::Map<const Eigen::ArrayXd>(from.output(n).data(), kChains);
+    for (int n = 0; n < problem_.dimension(); ++n)
+      positions_.col(n) = Eigen::Map<const Eigen::ArrayXd>(from.output(n).data(), kChains);
   }
 
   const Problem& problem_;
@@ -97,14 +107,15 @@ class Chains {
 
 }  // namespace
 
-std::vector<Expr> mala_round(const Problem& problem, const Start& start, const std::vector<Expr>& position, const Expr& step,
-                             int first_normal, int uniform) {
+std::vector<Expr> mala_round(const Problem& problem, const Start& start, const std::vector<Expr>& position,
+                             const Expr& step, int first_normal, int uniform) {
   const Expr time = Expr::parameter(fmt::format("mala time {}", uniform), start.time);
   const Expr temperature = substituted(problem.temperatures.front(), {{kTime, time}});
   const Expr kick = sqrt(2 * temperature * step);
   // Far up a steep wall the whole drift would overshoot, and never be accepted.
   const auto drift = [&](int n, const std::vector<Expr>& from) {
-    return clamp(-step * substituted(derivative(problem.potential, coordinate(n)), problem.at(from, time)), -3 * kick, 3 * kick);
+    return clamp(-step * substituted(derivative(problem.potential, coordinate(n)), problem.at(from, time)),
+                 -3 * kick, 3 * kick);
   };
   std::vector<Expr> moves;
   std::vector<Expr> proposal;
@@ -112,7 +123,9 @@ std::vector<Expr> mala_round(const Problem& problem, const Start& start, const s
     moves.push_back(drift(n, position) + kick * Expr::input(Source::normal, first_normal + n));
     proposal.push_back(wrapped(problem, n, position[n], moves[n]));
   }
-  Expr log_odds = (substituted(problem.potential, problem.at(position, time)) - substituted(problem.potential, problem.at(proposal, time))) / temperature;
+  Expr log_odds = (substituted(problem.potential, problem.at(position, time)) -
+                   substituted(problem.potential, problem.at(proposal, time))) /
+                  temperature;
   for (int n = 0; n < problem.dimension(); ++n) {
     const Expr forth = Expr::input(Source::normal, first_normal + n);
     const Expr back = (moves[n] + drift(n, proposal)) / kick;
@@ -123,12 +136,16 @@ std::vector<Expr> mala_round(const Problem& problem, const Start& start, const s
   return proposal;
 }
 
-MalaTuning tune_mala(const Problem& problem, const Start& start, const Settings& settings, const Heartbeat& heartbeat) {
+MalaTuning tune_mala(const Problem& problem, const Start& start, const Settings& settings,
+                     const Heartbeat& heartbeat) {
   Chains chains(problem, start);
   MalaTuning tuning{.step = 0.01};
   chains.restart();
   double longest = HUGE_VAL;  // on flat rings every step is accepted
-  for (const Expr& period : problem.periods) longest = period->value > 0 ? std::min(longest, period->value * period->value / problem.temperature(0, start.time)) : longest;
+  for (const Expr& period : problem.periods)
+    longest = period->value > 0
+                  ? std::min(longest, period->value * period->value / problem.temperature(0, start.time))
+                  : longest;
   for (int round = 0; round < kTuningRounds; ++round)
     tuning.step = std::min(longest, tuning.step * std::exp(chains.take_round(tuning.step) - kBestAcceptance));
   chains.restart();
@@ -138,9 +155,11 @@ MalaTuning tune_mala(const Problem& problem, const Start& start, const Settings&
     if (tuning.r_hat < kLargestRHat) return tuning;
   }
   settings.refuse("start",
-                  fmt::format("the equilibrium at t = {:.6g} could not be sampled: after {} rounds of MALA its chains still disagree (R-hat {:.3g})",
+                  fmt::format("the equilibrium at t = {:.6g} could not be sampled: after {} rounds of MALA "
+                              "its chains still disagree (R-hat {:.3g})",
                               start.time, 2 * kMostRounds, tuning.r_hat),
-                  "The potential may confine nothing, or have barriers too high to cross. Give a start for each coordinate.");
+                  "The potential may confine nothing, or have barriers too high to cross. Give a start for "
+                  "each coordinate.");
 }
 
 }  // namespace thermolearn::langevin

@@ -12,10 +12,12 @@ struct MalaTuning {
 };
 
 /// One round, from the normals at `first_normal` on and one uniform number.
-std::vector<Expr> mala_round(const Problem& problem, const Start& start, const std::vector<Expr>& position, const Expr& step,
-                             int first_normal, int uniform);
+std::vector<Expr> mala_round(const Problem& problem, const Start& start, const std::vector<Expr>& position,
+                             const Expr& step, int first_normal, int uniform);
 
-/// Runs trial chains, from where the kernels' will begin, until they agree. Throws InputError if they never do.
-MalaTuning tune_mala(const Problem& problem, const Start& start, const Settings& settings, const Heartbeat& heartbeat);
+/// Runs trial chains, from where the kernels' will begin, until they agree. Throws InputError if they never
+/// do.
+MalaTuning tune_mala(const Problem& problem, const Start& start, const Settings& settings,
+                     const Heartbeat& heartbeat);
 
 }  // namespace thermolearn::langevin

@@ -17,7 +17,6 @@ using Definitions = std::shared_ptr<const std::vector<Definition>>;
 
 constexpr int kSampledTimes = 8;
 
-
 /// How fast the forces change across the start's width, at the worst of a few times. On a ring, also how fast
 /// they carry a particle over the potential.
 double fastest_rate(const Setup& setup) {
@@ -27,20 +26,23 @@ double fastest_rate(const Setup& setup) {
   for (int n = 0; n < problem.dimension(); ++n) {
     Expr& rate = rates.emplace_back();
     for (int m = 0; m < problem.dimension(); ++m) rate += abs(derivative(problem.forces[n], coordinate(m)));
-    if (problem.on_ring(n) && !rate.is(0)) rate = at_least(rate, abs(problem.forces[n]) * std::numbers::pi / problem.periods[n]);
+    if (problem.on_ring(n) && !rate.is(0))
+      rate = at_least(rate, abs(problem.forces[n]) * std::numbers::pi / problem.periods[n]);
   }
   std::vector<Eigen::VectorXd> positions;
   for (std::size_t first = 0; first < kScores.size(); ++first) {
     Eigen::VectorXd scores(problem.dimension());
     for (int n = 0; n < problem.dimension(); ++n) scores[n] = kScores[(first + n) % kScores.size()];
-    positions.push_back(setup.start.position_for(problem, setup.start.kind == Start::Kind::sampled ? scores / 2 : scores));
+    positions.push_back(
+        setup.start.position_for(problem, setup.start.kind == Start::Kind::sampled ? scores / 2 : scores));
   }
   double fastest = 0;
   for (int time = 0; time <= kSampledTimes; ++time) {
     for (const Expr& rate : rates) {
       double sum = 0;
       for (const Eigen::VectorXd& position : positions) {
-        const double here = value_of(rate, problem.at(std::span(position.data(), position.size()), duration_of(setup.settings) * time / kSampledTimes));
+        const double here = value_of(rate, problem.at(std::span(position.data(), position.size()),
+                                                      duration_of(setup.settings) * time / kSampledTimes));
         sum += std::isfinite(here) ? here : 0;
       }
       fastest = std::max(fastest, sum / kScores.size());
@@ -53,7 +55,8 @@ double fastest_rate(const Setup& setup) {
 double longest_stable_step(const Setup& setup) {
   double longest = HUGE_VAL;
   for (int time = 0; time <= kSampledTimes && setup.theory == Theory::moments; ++time) {
-    const Eigen::VectorXcd rates = linear_force(setup.problem, duration_of(setup.settings) * time / kSampledTimes).matrix.eigenvalues();
+    const Eigen::VectorXcd rates =
+        linear_force(setup.problem, duration_of(setup.settings) * time / kSampledTimes).matrix.eigenvalues();
     for (const std::complex<double> rate : rates) {
       if (rate.real() > 1e-9 * std::abs(rate)) longest = std::min(longest, 2 * rate.real() / std::norm(rate));
     }
@@ -69,7 +72,8 @@ void require_positive_temperatures(const Problem& problem, const Settings& setti
       const double temperature = problem.temperature(n, time);
       if (temperature > 0 && std::isfinite(temperature)) continue;
       const std::string key = key_of(settings, "temperature", problem.names[n]);
-      settings.refuse(key, fmt::format("{} is {:.6g} at t = {:.6g}", key, temperature, time), "It must stay above 0.");
+      settings.refuse(key, fmt::format("{} is {:.6g} at t = {:.6g}", key, temperature, time),
+                      "It must stay above 0.");
     }
   }
 }
@@ -78,7 +82,10 @@ void require_positive_temperatures(const Problem& problem, const Settings& setti
 class Langevin final : public System {
  public:
   Langevin(const Settings& settings, std::shared_ptr<const Declared> declared, Definitions definitions)
-      : settings_(settings), declared_(std::move(declared)), definitions_(std::move(definitions)), problem_(settings, *declared_) {
+      : settings_(settings),
+        declared_(std::move(declared)),
+        definitions_(std::move(definitions)),
+        problem_(settings, *declared_) {
     require_positive_temperatures(problem_, settings);
     const Setup setup(settings, *declared_);
     program_ = compile(physics_of(setup, last_equilibrium(setup, duration_of(settings)), {})).program;
@@ -87,7 +94,8 @@ class Langevin final : public System {
     note_ = setup.omissions();
     for (const Definition& definition : *definitions_) reports_.push_back(definition.applies(setup));
     for (int value = 0; value < setup.layout.values(); ++value) has_value_.push_back(has_value(setup, value));
-    for (const Binning& binning : estimators_histograms(setup, false)) numbers_per_record_ += binning.counters();
+    for (const Binning& binning : estimators_histograms(setup, false))
+      numbers_per_record_ += binning.counters();
   }
 
   [[nodiscard]] double ramp_end() const override { return 0; }
@@ -97,12 +105,18 @@ class Langevin final : public System {
   [[nodiscard]] std::string note() const override { return note_; }
 
   [[nodiscard]] int weak_order() const override {
-    return problem_.heun && std::ranges::none_of(problem_.forces, [](const Expr& force) { return jumps_with(force, Source::variable); }) ? 2 : 1;
+    return problem_.heun &&
+                   std::ranges::none_of(problem_.forces,
+                                        [](const Expr& force) { return jumps_with(force, Source::variable); })
+               ? 2
+               : 1;
   }
 
   void check_numerics(const Timeline& timeline, Precision /*precision*/) const override {
     if (timeline.dt() < longest_stable_step_) return;
-    settings_.refuse("dt", fmt::format("dt = {} is unstable: for these forces it must be below {:.4g}", timeline.dt(), longest_stable_step_),
+    settings_.refuse("dt",
+                     fmt::format("dt = {} is unstable: for these forces it must be below {:.4g}",
+                                 timeline.dt(), longest_stable_step_),
                      fmt::format("Leave dt unset, or use about {:.1g}.", step_rule().dt));
   }
 
@@ -116,9 +130,12 @@ class Langevin final : public System {
   [[nodiscard]] bool reports(std::size_t observable) const override { return reports_[observable]; }
   [[nodiscard]] bool reports_value(int value) const override { return has_value_[value]; }
   [[nodiscard]] double unit(int /*value*/) const override { return 1; }
-  [[nodiscard]] std::size_t numbers_per_record(const Timeline& /*timeline*/) const override { return numbers_per_record_; }
+  [[nodiscard]] std::size_t numbers_per_record(const Timeline& /*timeline*/) const override {
+    return numbers_per_record_;
+  }
 
-  [[nodiscard]] std::unique_ptr<Experiment> prepare(const Timeline& timeline, const Heartbeat& heartbeat) const override {
+  [[nodiscard]] std::unique_ptr<Experiment> prepare(const Timeline& timeline,
+                                                    const Heartbeat& heartbeat) const override {
     return make_experiment(Setup(settings_, *declared_), definitions_, timeline, heartbeat);
   }
 
@@ -147,11 +164,16 @@ Model for_config(const Config& config) {
       .observables = {},
       .samples = samples(*declared),
       .means = {},
-      .system = [declared, all](const Settings& settings) { return std::make_unique<Langevin>(settings, declared, all); },
-      .checks = {common + "potential = 'x^4/4 + (1 + a*t)*tanh(x)^2'\nreversed = true\nconstants.a = 1\n[sweep]\na = [0.5, 1, 2]",
-                 common + "potential = 'cos(x)'\nforce = 1.5\nperiod = '2*pi'\nobservables.up = 'sin(x) > 0'",
-                 common + "coordinates = ['x', 'y']\npotential = 'x^2 - x*y + y^2'\nforce.x = 'y/2'\ntemperature = { x = 1, y = '2 + t' }\n"
-                          "integrator = 'heun'\nstart = { x = { mean = 1, variance = 0.5 }, y = { variance = 1 } }"},
+      .system = [declared, all](
+                    const Settings& settings) { return std::make_unique<Langevin>(settings, declared, all); },
+      .checks =
+          {common + "potential = 'x^4/4 + (1 + a*t)*tanh(x)^2'\nreversed = true\nconstants.a = 1\n[sweep]\na "
+                    "= [0.5, 1, 2]",
+           common + "potential = 'cos(x)'\nforce = 1.5\nperiod = '2*pi'\nobservables.up = 'sin(x) > 0'",
+           common +
+               "coordinates = ['x', 'y']\npotential = 'x^2 - x*y + y^2'\nforce.x = 'y/2'\ntemperature = { x "
+               "= 1, y = '2 + t' }\n"
+               "integrator = 'heun'\nstart = { x = { mean = 1, variance = 0.5 }, y = { variance = 1 } }"},
       .default_trajectories = 100'000,
       .for_config = for_config,
   };

@@ -1,4 +1,5 @@
-// A linear system stays Gaussian. Its work is a quadratic form of the path, whose variance needs two more moments.
+// A linear system stays Gaussian. Its work is a quadratic form of the path, whose variance needs two more
+// moments.
 #include <Eigen/Dense>
 #include <utility>
 
@@ -20,16 +21,19 @@ class Quadratics {
     MatrixXd curvature;
 
     [[nodiscard]] double mean(const VectorXd& centre, const MatrixXd& covariance) const {
-      return value + slope.dot(centre) + (centre.dot(curvature * centre) + curvature.cwiseProduct(covariance).sum()) / 2;
+      return value + slope.dot(centre) +
+             (centre.dot(curvature * centre) + curvature.cwiseProduct(covariance).sum()) / 2;
     }
   };
 
-  Quadratics(const std::vector<Expr>& terms, int dimension, int degree) : dimension_(dimension), degree_(degree), evaluator_(coefficients(terms)) {}
+  Quadratics(const std::vector<Expr>& terms, int dimension, int degree)
+      : dimension_(dimension), degree_(degree), evaluator_(coefficients(terms)) {}
 
   void evaluate(double time) {
     if (std::exchange(time_, time) == time) return;
     const double origin = 0;
-    evaluator_.evaluate(1, [&](Input input) { return std::span<const double>(input == kTime ? &time : &origin, 1); });
+    evaluator_.evaluate(
+        1, [&](Input input) { return std::span<const double>(input == kTime ? &time : &origin, 1); });
   }
 
   [[nodiscard]] Form form(int term) const {
@@ -100,7 +104,8 @@ class MomentEvolution final : public Evolution {
     const VectorXd slope = after.slope - before.slope + curvature * view.mean;
     const VectorXd with_position = view.covariance * slope;
     const MatrixXd with_square = view.covariance * curvature * view.covariance;
-    view.work_variance += slope.dot(2 * view.work_with_position + with_position) + curvature.cwiseProduct(view.work_with_square + with_square / 2).sum();
+    view.work_variance += slope.dot(2 * view.work_with_position + with_position) +
+                          curvature.cwiseProduct(view.work_with_square + with_square / 2).sum();
     view.work_with_position += with_position;
     view.work_with_square += with_square;
   }
@@ -141,13 +146,17 @@ class MomentEvolution final : public Evolution {
     for (std::size_t pair = 0; pair < layout.pairs.size(); ++pair)
       means[layout.product(pair)] = view.covariance(layout.pairs[pair].first, layout.pairs[pair].second);
     means[layout.of(Total::heat)] = view.heats.sum();
-    means[layout.of(Total::work)] = view.heats.sum() + potential_at(time).mean(view.mean, view.covariance) - first_energy_;
+    means[layout.of(Total::work)] =
+        view.heats.sum() + potential_at(time).mean(view.mean, view.covariance) - first_energy_;
     if (!problem_.is_driven()) means[layout.of(Total::work_square)] = view.work_variance;
     means[layout.of(Total::bath_entropy)] = view.bath_entropy;
-    for (int i = 0; i < layout.observables; ++i) means[layout.observable(i)] = mean_of(problem_.observables[i], time, view.mean, view.covariance);
+    for (int i = 0; i < layout.observables; ++i)
+      means[layout.observable(i)] = mean_of(problem_.observables[i], time, view.mean, view.covariance);
     if (!setup_.stationary.empty()) {
       const Expr log_stationary = setup_.log_stationary(position(), {});
-      means[layout.of(Total::excess)] = mean_of(log_stationary, time, view.mean, view.covariance) - mean_of(log_stationary, 0, setup_.start.mean, setup_.start.covariance);
+      means[layout.of(Total::excess)] =
+          mean_of(log_stationary, time, view.mean, view.covariance) -
+          mean_of(log_stationary, 0, setup_.start.mean, setup_.start.covariance);
     }
     if (view.covariance.diagonal().minCoeff() > 0) {
       exact.log_density = gaussian_numbers(view.mean, view.covariance);
@@ -187,7 +196,8 @@ class MomentEvolution final : public Evolution {
     return all;
   }
 
-  [[nodiscard]] double mean_of(const Expr& term, double time, const VectorXd& mean, const MatrixXd& covariance) const {
+  [[nodiscard]] double mean_of(const Expr& term, double time, const VectorXd& mean,
+                               const MatrixXd& covariance) const {
     if (degree_in(term, Source::variable) <= 2) {
       Quadratics quadratic({term}, size_, 2);
       quadratic.evaluate(time);
@@ -198,9 +208,13 @@ class MomentEvolution final : public Evolution {
     const Eigen::ArrayXd scores = Eigen::ArrayXd::LinSpaced(40'000, -8, 8);
     const Eigen::ArrayXd positions = mean[0] + std::sqrt(covariance(0, 0)) * scores;
     Evaluator evaluator({term});
-    evaluator.evaluate(positions.size(), [&](Input input) { return input == kTime ? std::span<const double>(&time, 1) : std::span<const double>(positions.data(), positions.size()); });
+    evaluator.evaluate(positions.size(), [&](Input input) {
+      return input == kTime ? std::span<const double>(&time, 1)
+                            : std::span<const double>(positions.data(), positions.size());
+    });
     const Eigen::ArrayXd weights = (-scores.square() / 2).exp();
-    return (weights * Eigen::Map<const Eigen::ArrayXd>(evaluator.output(0).data(), weights.size())).sum() / weights.sum();
+    return (weights * Eigen::Map<const Eigen::ArrayXd>(evaluator.output(0).data(), weights.size())).sum() /
+           weights.sum();
   }
 
   const Setup& setup_;
@@ -231,11 +245,14 @@ std::vector<double> stationary_gaussian(const Problem& problem) {
   for (int n = 0; n < problem.dimension(); ++n) noise(n, n) *= problem.temperature(n, 0);
   MatrixXd covariance = inverse * noise * inverse.transpose();
   MatrixXd decay = inverse * (shift * identity - matrix);
-  for (int doubling = 0; doubling < 36; ++doubling, decay *= decay) covariance += decay * covariance * decay.transpose();
-  return decay.norm() < 1e-12 ? gaussian_numbers(matrix.partialPivLu().solve(offset), covariance) : std::vector<double>{};
+  for (int doubling = 0; doubling < 36; ++doubling, decay *= decay)
+    covariance += decay * covariance * decay.transpose();
+  return decay.norm() < 1e-12 ? gaussian_numbers(matrix.partialPivLu().solve(offset), covariance)
+                              : std::vector<double>{};
 }
 
-std::vector<ExactState> solve_moments(const Setup& setup, std::span<const double> times, const Heartbeat& heartbeat) {
+std::vector<ExactState> solve_moments(const Setup& setup, std::span<const double> times,
+                                      const Heartbeat& heartbeat) {
   MomentEvolution evolution(setup);
   // The integrator's tolerance is absolute below 1.
   const double scale = std::clamp(setup.problem.temperature(0, 0), 1e-4, 1.0) * setup.problem.dimension();

@@ -14,8 +14,8 @@ constexpr double kLargestExponent = 40;
 struct Copy {
   Vector position;
   int first_normal;
-  Expr held_time;   // the control of the step before
-  Expr step_time;   // and of this one
+  Expr held_time;  // the control of the step before
+  Expr step_time;  // and of this one
   Expr record_time;
 };
 
@@ -37,12 +37,14 @@ class Builder {
     physics_.table = setup.theory == Theory::fokker_planck ? setup.stationary : std::vector<double>{};
     physics_.values.resize(setup.layout.values());
     const Expr step = Expr::input(Source::step);
-    forward_ = {begin(setup.start, stepping.mala, 0), 0, at_least((step - 0.5) * dt_, 0), (step + 0.5) * dt_, datum(Layout::kRecordTime)};
+    forward_ = {begin(setup.start, stepping.mala, 0), 0, at_least((step - 0.5) * dt_, 0), (step + 0.5) * dt_,
+                datum(Layout::kRecordTime)};
   }
 
   TypedPhysics build(const std::optional<Start>& last_equilibrium) && {
     if (last_equilibrium) follow_reversed(*last_equilibrium);
-    const Move move = advance(forward_, carries_drift_ ? carried_drift() : drift_at(forward_.position, forward_.step_time));
+    const Move move =
+        advance(forward_, carries_drift_ ? carried_drift() : drift_at(forward_.position, forward_.step_time));
     const Vector new_drift = drift_at(move.position, forward_.step_time);
     if (carries_drift_) std::ranges::copy(new_drift, physics_.moving.end() - dimension_);
     observe_positions(move);
@@ -55,7 +57,9 @@ class Builder {
  private:
   static Expr datum(int index) { return Expr::input(Source::record, index); }
   Expr& value(Total total) { return physics_.values[setup_.layout.of(total)]; }
-  [[nodiscard]] Expr at(const Expr& term, const Vector& position, const Expr& time) const { return substituted(term, problem_.at(position, time)); }
+  [[nodiscard]] Expr at(const Expr& term, const Vector& position, const Expr& time) const {
+    return substituted(term, problem_.at(position, time));
+  }
 
   Expr add_moving(const Expr& first, const Expr& settled, const Expr& at_start) {
     physics_.first_moving.push_back(first);
@@ -83,10 +87,14 @@ class Builder {
   Vector begin(const Start& start, const MalaTuning& mala, int copy) {
     const Vector first = start.draw(problem_, copy * dimension_, physics_.table);
     Vector position;
-    for (int n = 0; n < dimension_; ++n) position.push_back(Expr::input(Source::moving, copy * dimension_ + n));
-    const Vector settled = start.kind == Start::Kind::sampled
-                               ? mala_round(problem_, start, position, Expr::parameter(copy == 0 ? "mala step" : "reversed mala step", mala.step), copy * dimension_, copy)
-                               : position;
+    for (int n = 0; n < dimension_; ++n)
+      position.push_back(Expr::input(Source::moving, copy * dimension_ + n));
+    const Vector settled =
+        start.kind == Start::Kind::sampled
+            ? mala_round(problem_, start, position,
+                         Expr::parameter(copy == 0 ? "mala step" : "reversed mala step", mala.step),
+                         copy * dimension_, copy)
+            : position;
     for (int n = 0; n < dimension_; ++n) add_moving(first[n], settled[n], position[n]);
     return position;
   }
@@ -99,7 +107,9 @@ class Builder {
 
   /// Times dt, term by term where that merges it with a constant.
   [[nodiscard]] Expr scaled(const Expr& force) const {
-    const auto absorbs = [](const Expr& term) { return !term.reads(Source::moving) || (term->op == Op::multiply && term.operand(0).is_constant()); };
+    const auto absorbs = [](const Expr& term) {
+      return !term.reads(Source::moving) || (term->op == Op::multiply && term.operand(0).is_constant());
+    };
     const bool sum = force->op == Op::add || force->op == Op::subtract;
     if (!sum || !(absorbs(force.operand(0)) || absorbs(force.operand(1)))) return dt_ * force;
     return Expr::make(force->op, scaled(force.operand(0)), scaled(force.operand(1)));
@@ -120,7 +130,8 @@ class Builder {
     }
     const auto moved = [&] {
       Vector position;
-      for (int n = 0; n < dimension_; ++n) position.push_back(wrapped(problem_, n, copy.position[n], move.increment[n]));
+      for (int n = 0; n < dimension_; ++n)
+        position.push_back(wrapped(problem_, n, copy.position[n], move.increment[n]));
       return position;
     };
     if (problem_.heun) {
@@ -134,14 +145,17 @@ class Builder {
 
   /// The work of switching the control, with the particle standing still.
   [[nodiscard]] Expr switching(const Copy& copy, const Expr& to) const {
-    return difference(problem_.potential, problem_.at(copy.position, copy.held_time), problem_.at(copy.position, to));
+    return difference(problem_.potential, problem_.at(copy.position, copy.held_time),
+                      problem_.at(copy.position, to));
   }
 
   void follow_reversed(const Start& start) {
     const Expr end = Expr::parameter("end time", stepping_.end_time);
-    const Copy copy{begin(start, stepping_.reversed_mala, 1), dimension_, end - forward_.held_time, end - forward_.step_time, end - forward_.record_time};
+    const Copy copy{begin(start, stepping_.reversed_mala, 1), dimension_, end - forward_.held_time,
+                    end - forward_.step_time, end - forward_.record_time};
     advance(copy, drift_at(copy.position, copy.step_time));
-    value(Total::reversed_work) = -(sum_of(switching(copy, copy.step_time)) + switching(copy, copy.record_time));
+    value(Total::reversed_work) =
+        -(sum_of(switching(copy, copy.step_time)) + switching(copy, copy.record_time));
   }
 
   void observe_positions(const Move& move) {
@@ -152,11 +166,14 @@ class Builder {
       physics_.values[Layout::position(n)] = x[n];
       physics_.values[layout.square(n)] = offset(n) * offset(n);
       if (problem_.on_ring(n) || !problem_.drives[n].is(0))
-        physics_.values[layout.displacement(n)] = problem_.on_ring(n) ? sum_of(move.increment[n]) : x[n] - remember(x[n]);
+        physics_.values[layout.displacement(n)] =
+            problem_.on_ring(n) ? sum_of(move.increment[n]) : x[n] - remember(x[n]);
     }
     for (std::size_t pair = 0; pair < layout.pairs.size(); ++pair)
-      physics_.values[layout.product(pair)] = offset(layout.pairs[pair].first) * offset(layout.pairs[pair].second);
-    for (int i = 0; i < layout.observables; ++i) physics_.values[layout.observable(i)] = at(problem_.observables[i], x, forward_.record_time);
+      physics_.values[layout.product(pair)] =
+          offset(layout.pairs[pair].first) * offset(layout.pairs[pair].second);
+    for (int i = 0; i < layout.observables; ++i)
+      physics_.values[layout.observable(i)] = at(problem_.observables[i], x, forward_.record_time);
   }
 
   /// Each step's heat is the fall of V plus the force's work. The falls telescope.
@@ -169,16 +186,20 @@ class Builder {
       if (drive.is_constant()) {
         by_constant_forces += drive * physics_.values[setup_.layout.displacement(n)];
       } else {
-        twice_by_others += (at(drive, x, forward_.step_time) + at(drive, move.position, forward_.step_time)) * move.increment[n];
+        twice_by_others += (at(drive, x, forward_.step_time) + at(drive, move.position, forward_.step_time)) *
+                           move.increment[n];
       }
     }
-    const Expr before_last_switch = sum_of(switching(forward_, forward_.step_time)) + by_constant_forces + 0.5 * sum_of(twice_by_others);
-    const Expr energy_change = at(problem_.potential, x, forward_.held_time) - remember(at(problem_.potential, x, 0));
+    const Expr before_last_switch =
+        sum_of(switching(forward_, forward_.step_time)) + by_constant_forces + 0.5 * sum_of(twice_by_others);
+    const Expr energy_change =
+        at(problem_.potential, x, forward_.held_time) - remember(at(problem_.potential, x, 0));
     value(Total::heat) = since_start(before_last_switch - energy_change);
     const Expr work = value(Total::work) = before_last_switch + switching(forward_, forward_.record_time);
     value(Total::work_square) = (work - datum(Layout::kWorkShift)) * (work - datum(Layout::kWorkShift));
     if (setup_.has_free_energy())
-      exponentiate((datum(Layout::kFreeEnergyShift) - work) / problem_.temperatures.front(), Total::jarzynski_exponent);
+      exponentiate((datum(Layout::kFreeEnergyShift) - work) / problem_.temperatures.front(),
+                   Total::jarzynski_exponent);
   }
 
   /// Exactly 0 at the start, however its terms were rounded.
@@ -211,8 +232,9 @@ class Builder {
       path_ratio_of_step += per_entropy * (both * (move.increment[n] + 0.5 * (new_drift[n] - move.drift[n])));
       drift_square += 0.5 * per_entropy * (move.drift[n] * move.drift[n]);
     }
-    const Expr bath = value(Total::bath_entropy) =
-        problem_.is_isothermal() ? value(Total::heat) / problem_.temperatures.front() : stratonovich_entropy + sum_of(entropy_of_step);
+    const Expr bath = value(Total::bath_entropy) = problem_.is_isothermal()
+                                                       ? value(Total::heat) / problem_.temperatures.front()
+                                                       : stratonovich_entropy + sum_of(entropy_of_step);
     if (problem_.is_balanced()) {
       value(Total::excess) = bath;
     } else if (setup_.has_excess()) {
@@ -223,22 +245,26 @@ class Builder {
 
     const auto number = [&](int i) { return datum(layout.density() + i); };
     const auto entry = [&](const Expr& index) { return record_entry(index + layout.density()); };
-    const Expr log_density = setup_.theory == Theory::moments ? gaussian_log_density(forward_.position, number)
-                                                              : tabulated_log_density(forward_.position.front(), number, entry);
-    const Expr change = value(Total::entropy_change) = since_start(remember(setup_.start.log_density(problem_, forward_.position)) - log_density);
+    const Expr log_density = setup_.theory == Theory::moments
+                                 ? gaussian_log_density(forward_.position, number)
+                                 : tabulated_log_density(forward_.position.front(), number, entry);
+    const Expr change = value(Total::entropy_change) =
+        since_start(remember(setup_.start.log_density(problem_, forward_.position)) - log_density);
     value(Total::entropy_production) = bath + change;
-    // The path ratio exceeds the Stratonovich entropy by the change of F^2 dt / 4T. With Heun's steps the bath's
-    // entropy stands in for it, to the scheme's own order.
+    // The path ratio exceeds the Stratonovich entropy by the change of F^2 dt / 4T. With Heun's steps the
+    // bath's entropy stands in for it, to the scheme's own order.
     Expr path_ratio = bath;
     if (sums_path_ratio && !carries_drift_) path_ratio = sum_of(path_ratio_of_step);
-    if (sums_path_ratio && carries_drift_) path_ratio = since_start(stratonovich_entropy + drift_square - remember(first(drift_square)));
+    if (sums_path_ratio && carries_drift_)
+      path_ratio = since_start(stratonovich_entropy + drift_square - remember(first(drift_square)));
     exponentiate(-(path_ratio + change), Total::ift_exponent);
   }
 
   /// In terms of the positions alone, which is all that the start knows.
   [[nodiscard]] Expr first(const Expr& quantity) const {
     Substitution moving;
-    for (int i = 0; i < std::ssize(physics_.start_moving); ++i) moving.emplace(Input{Source::moving, i}, physics_.start_moving[i]);
+    for (int i = 0; i < std::ssize(physics_.start_moving); ++i)
+      moving.emplace(Input{Source::moving, i}, physics_.start_moving[i]);
     return substituted(quantity, moving);
   }
 
@@ -254,7 +280,8 @@ class Builder {
 
 }  // namespace
 
-TypedPhysics physics_of(const Setup& setup, const std::optional<Start>& last_equilibrium, const Stepping& stepping) {
+TypedPhysics physics_of(const Setup& setup, const std::optional<Start>& last_equilibrium,
+                        const Stepping& stepping) {
   return Builder(setup, stepping).build(last_equilibrium);
 }
 

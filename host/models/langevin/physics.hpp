@@ -16,6 +16,7 @@ struct Stepping {
 };
 
 /// `last_equilibrium` is where a reversed run starts, if there is one.
-TypedPhysics physics_of(const Setup& setup, const std::optional<Start>& last_equilibrium, const Stepping& stepping);
+TypedPhysics physics_of(const Setup& setup, const std::optional<Start>& last_equilibrium,
+                        const Stepping& stepping);
 
 }  // namespace thermolearn::langevin

@@ -24,27 +24,35 @@ void require_periodic(const Problem& problem, const Settings& settings, int inde
     there[index] += period;
     const auto differs = [&](const Expr& term) {
       const double value = value_of(term, problem.at(here, std::abs(sample)));
-      return std::abs(value_of(term, problem.at(there, std::abs(sample))) - value) > 1e-5 * (1 + std::abs(value));
+      return std::abs(value_of(term, problem.at(there, std::abs(sample))) - value) >
+             1e-5 * (1 + std::abs(value));
     };
     if (!differs(problem.potential) && std::ranges::none_of(problem.drives, differs)) continue;
-    settings.refuse(key_of(settings, "period", problem.names[index]),
-                    fmt::format("the {} does not repeat when {} goes once round its period of {:.6g}",
-                                differs(problem.potential) ? "potential" : "force", problem.names[index], period),
-                    "Write a tilt as a force, and a period of 2 pi as \"2*pi\".");
+    settings.refuse(
+        key_of(settings, "period", problem.names[index]),
+        fmt::format("the {} does not repeat when {} goes once round its period of {:.6g}",
+                    differs(problem.potential) ? "potential" : "force", problem.names[index], period),
+        "Write a tilt as a force, and a period of 2 pi as \"2*pi\".");
   }
 }
 
 }  // namespace
 
-double duration_of(const Settings& settings) { return settings.number(settings.has("duration") ? "duration" : "relax_time"); }
+double duration_of(const Settings& settings) {
+  return settings.number(settings.has("duration") ? "duration" : "relax_time");
+}
 
 std::string key_of(const Settings& settings, const std::string& property, const std::string& name) {
   return settings.declares(property) ? property : property + '.' + name;
 }
 
 Problem::Problem(const Settings& settings, const Declared& declared)
-    : names(declared.coordinates), observable_names(declared.observables), heun(takes_heun_steps(settings)), reversed(settings.flag("reversed")) {
-  const Names time{{"t", Expr::input(Source::time)}, {"duration", Expr::parameter("duration", duration_of(settings))}};
+    : names(declared.coordinates),
+      observable_names(declared.observables),
+      heun(takes_heun_steps(settings)),
+      reversed(settings.flag("reversed")) {
+  const Names time{{"t", Expr::input(Source::time)},
+                   {"duration", Expr::parameter("duration", duration_of(settings))}};
   Names all = time;
   for (int n = 0; n < dimension(); ++n) all.emplace(names[n], Expr::input(Source::variable, n));
   potential = unless_zero(settings, "potential", all);
@@ -54,9 +62,11 @@ Problem::Problem(const Settings& settings, const Declared& declared)
     temperatures.push_back(settings.formula(key_of(settings, "temperature", names[n]), time));
     const std::string period = key_of(settings, "period", names[n]);
     periods.push_back(unless_zero(settings, period, {}));
-    if (periods.back()->value < 0) settings.refuse(period, fmt::format("{} is negative", period), "Give a length, or 0 for a line.");
+    if (periods.back()->value < 0)
+      settings.refuse(period, fmt::format("{} is negative", period), "Give a length, or 0 for a line.");
   }
-  for (const std::string& name : observable_names) observables.push_back(settings.formula("observables." + name, all));
+  for (const std::string& name : observable_names)
+    observables.push_back(settings.formula("observables." + name, all));
   for (int n = 0; n < dimension(); ++n) {
     if (on_ring(n)) require_periodic(*this, settings, n);
   }
@@ -67,13 +77,15 @@ bool Problem::has_ring() const {
 }
 
 bool Problem::is_driven() const {
-  return std::ranges::any_of(drives, [](const Expr& drive) { return !drive.is_constant() || drive->value != 0; });
+  return std::ranges::any_of(drives,
+                             [](const Expr& drive) { return !drive.is_constant() || drive->value != 0; });
 }
 
 bool Problem::has_one_bath() const {
   const Expr& first = temperatures.front();
   return std::ranges::all_of(temperatures, [&](const Expr& other) {
-    return other.same_as(first) || (other.is_constant() && first.is_constant() && other->value == first->value);
+    return other.same_as(first) ||
+           (other.is_constant() && first.is_constant() && other->value == first->value);
   });
 }
 
@@ -89,7 +101,8 @@ bool Problem::is_autonomous() const {
 
 bool Problem::is_linear() const {
   return !has_ring() && degree_in(potential, Source::variable) <= 2 &&
-         std::ranges::all_of(drives, [](const Expr& drive) { return degree_in(drive, Source::variable) <= 1; });
+         std::ranges::all_of(drives,
+                             [](const Expr& drive) { return degree_in(drive, Source::variable) <= 1; });
 }
 
 Substitution Problem::at(const std::vector<Expr>& position, const Expr& time) const {
@@ -112,13 +125,15 @@ std::string Problem::fault(std::span<const double> position, double time) const 
     terms.emplace_back("the force on " + names[n], &drives[n]);
     terms.emplace_back("the potential's derivative by " + names[n], &forces[n]);
   }
-  for (std::size_t i = 0; i < observables.size(); ++i) terms.emplace_back("observables." + observable_names[i], &observables[i]);
+  for (std::size_t i = 0; i < observables.size(); ++i)
+    terms.emplace_back("observables." + observable_names[i], &observables[i]);
   for (const auto& [key, term] : terms) {
     if (std::isfinite(value_of(*term, inputs))) continue;
     std::vector<std::string> place;
     for (int n = 0; n < dimension(); ++n) place.push_back(fmt::format("{} = {:.6g}", names[n], position[n]));
     const std::string written = failing_term(*term, inputs);
-    return fmt::format("{}{} is not finite at {}", written.empty() ? "" : "'" + written + "' in ", key, fmt::join(place, ", "));
+    return fmt::format("{}{} is not finite at {}", written.empty() ? "" : "'" + written + "' in ", key,
+                       fmt::join(place, ", "));
   }
   return "";
 }

@@ -1,4 +1,5 @@
-// The user's Langevin system, dx = (f - grad V) dt + sqrt(2 T) dW, as expressions of the coordinates and the time.
+// The user's Langevin system, dx = (f - grad V) dt + sqrt(2 T) dW, as expressions of the coordinates and the
+// time.
 #pragma once
 
 #include <span>
@@ -26,7 +27,8 @@ struct Declared {
 
 double duration_of(const Settings& settings);
 
-/// The key that holds a property of one coordinate: "force.x", or plain "force" if that is what the config has.
+/// The key that holds a property of one coordinate: "force.x", or plain "force" if that is what the config
+/// has.
 std::string key_of(const Settings& settings, const std::string& property, const std::string& name);
 
 struct Problem {
@@ -38,12 +40,18 @@ struct Problem {
   [[nodiscard]] bool is_driven() const;
   /// At every time, all coordinates feel the same temperature.
   [[nodiscard]] bool has_one_bath() const;
-  [[nodiscard]] bool is_isothermal() const { return has_one_bath() && !temperatures.front().reads(Source::time); }
+  [[nodiscard]] bool is_isothermal() const {
+    return has_one_bath() && !temperatures.front().reads(Source::time);
+  }
   [[nodiscard]] bool is_autonomous() const;
   [[nodiscard]] bool is_linear() const;
   /// Whatever the control, the stationary state has no currents.
-  [[nodiscard]] bool is_balanced() const { return (!is_driven() && has_one_bath()) || (dimension() == 1 && !has_ring()); }
-  [[nodiscard]] double temperature(int index, double time) const { return value_of(temperatures[index], {{kTime, time}}); }
+  [[nodiscard]] bool is_balanced() const {
+    return (!is_driven() && has_one_bath()) || (dimension() == 1 && !has_ring());
+  }
+  [[nodiscard]] double temperature(int index, double time) const {
+    return value_of(temperatures[index], {{kTime, time}});
+  }
 
   /// All that the dynamics depends on.
   [[nodiscard]] std::vector<Expr> all_terms() const;

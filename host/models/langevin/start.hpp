@@ -21,12 +21,16 @@ struct Start {
   /// Nothing if the potential confines nothing at that time.
   static std::optional<Start> equilibrium(const Problem& problem, double time);
 
-  [[nodiscard]] bool has_density() const { return kind == Kind::tabulated || (kind == Kind::gaussian && covariance.diagonal().minCoeff() > 0); }
-  /// A position for each set of standard normal numbers. For a sampled start it is only where the chain begins.
+  [[nodiscard]] bool has_density() const {
+    return kind == Kind::tabulated || (kind == Kind::gaussian && covariance.diagonal().minCoeff() > 0);
+  }
+  /// A position for each set of standard normal numbers. For a sampled start it is only where the chain
+  /// begins.
   [[nodiscard]] Eigen::VectorXd position_for(const Problem& problem, const Eigen::VectorXd& normals) const;
 
   /// The same in a kernel, from the normals at `first_normal` on. It may append to the point's table.
-  [[nodiscard]] std::vector<Expr> draw(const Problem& problem, int first_normal, std::vector<double>& table) const;
+  [[nodiscard]] std::vector<Expr> draw(const Problem& problem, int first_normal,
+                                       std::vector<double>& table) const;
   [[nodiscard]] Expr log_density(const Problem& problem, const std::vector<Expr>& position) const;
 
   Kind kind = Kind::gaussian;

@@ -1,4 +1,5 @@
-// The exact evolution in continuous time: by moments if the system is linear, by Fokker-Planck in one dimension.
+// The exact evolution in continuous time: by moments if the system is linear, by Fokker-Planck in one
+// dimension.
 #pragma once
 
 #include <Eigen/Core>
@@ -22,8 +23,10 @@ struct ExactState {
 };
 
 /// Both take rising times, of which the first is 0.
-std::vector<ExactState> solve_moments(const Setup& setup, std::span<const double> times, const Heartbeat& heartbeat);
-std::vector<ExactState> solve_fokker_planck(const Setup& setup, std::span<const double> times, const Heartbeat& heartbeat);
+std::vector<ExactState> solve_moments(const Setup& setup, std::span<const double> times,
+                                      const Heartbeat& heartbeat);
+std::vector<ExactState> solve_fokker_planck(const Setup& setup, std::span<const double> times,
+                                            const Heartbeat& heartbeat);
 
 /// F = offset - matrix x
 struct LinearForce {
@@ -49,7 +52,7 @@ class Evolution {
 };
 
 /// Steps between the control's jumps and kinks, and takes each jump as one switch.
-std::vector<ExactState> evolve(const Setup& setup, Evolution& evolution, Evolution::State state, std::span<const double> times,
-                               double tolerance, const Heartbeat& heartbeat);
+std::vector<ExactState> evolve(const Setup& setup, Evolution& evolution, Evolution::State state,
+                               std::span<const double> times, double tolerance, const Heartbeat& heartbeat);
 
 }  // namespace thermolearn::langevin
