@@ -57,14 +57,14 @@ def typed_beside_built_in(board: Scoreboard, programs: Programs, rounds: int) ->
 def other_jobs(board: Scoreboard, programs: Programs, rounds: int) -> None:
     board.heading("Nanoseconds for a step of one coordinate, C++ API on one thread")
     jobs = {
-        "ring, 41 records": (1, "trajectories=2e5", *RING[:-1]),
-        "ring, double precision": (1, "trajectories=1e5", *RING, "precision=double"),
-        "ring, Heun": (1, "trajectories=2e5", *RING, "integrator=heun"),
-        "driven double well": (1, "trajectories=2e5", "potential=x^4-2*x^2+x*sin(t)", "dt=0.001"),
-        "anharmonic chain of 3": (3, "trajectories=2e5", "records=2", *chain(3)),
-        "anharmonic chain of 32": (32, "trajectories=2e4", "records=2", *chain(32)),
+        "ring, 41 records": (1, ["trajectories=2e5", *RING[:-1]]),
+        "ring, double precision": (1, ["trajectories=1e5", *RING, "precision=double"]),
+        "ring, Heun": (1, ["trajectories=2e5", *RING, "integrator=heun"]),
+        "driven double well": (1, ["trajectories=2e5", "potential=x^4-2*x^2+x*sin(t)", "dt=0.001"]),
+        "anharmonic chain of 3": (3, ["trajectories=2e5", "records=2", *chain(3)]),
+        "anharmonic chain of 32": (32, ["trajectories=2e4", "records=2", *chain(32)]),
     }
-    for name, (coordinates, *settings) in jobs.items():
+    for name, (coordinates, settings) in jobs.items():
         rate = best_of(rounds, {name: programs.api(1, *settings)})[name]
         board.row(name, 1e9 / rate / coordinates)
     board.heading("Seconds for the whole command with 1,000 trajectories, theory included")

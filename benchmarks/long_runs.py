@@ -1,4 +1,4 @@
-"""What it costs to make a run trustworthy: checkpoints, stopping, ranks, the step bias and the input limits."""
+"""What a trustworthy run costs: checkpoints, stopping, ranks, the step bias and the input limits."""
 
 import json
 import random
@@ -76,7 +76,7 @@ def stopping(board: Scoreboard, programs: Programs) -> None:
 
 
 def share_spent_saving(command: list[str], result: Path) -> float:
-    """The wall time beyond that of the simulation itself: an upper bound, which holds theory and analysis too."""
+    """The wall time beyond the simulation itself: an upper bound, with theory and analysis in it."""
     wall = wall_seconds(command)
     shown = subprocess.check_output([command[0], "show", "--json", result])
     return 100 * (1 - float(json.loads(shown)["attrs"]["seconds"]) / wall)

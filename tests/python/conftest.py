@@ -1,5 +1,5 @@
-import signal
 import os
+import signal
 import subprocess
 import sys
 from pathlib import Path

@@ -135,7 +135,7 @@ def test_a_dry_run_reports_and_writes_nothing():
 
 def test_models_lists_and_describes():
     listed = [line.split()[0] for line in thermolearn("models").stdout.splitlines()]
-    assert listed == ["random-labels", "single-weight", "teacher-student"]
+    assert listed == ["langevin", "random-labels", "single-weight", "teacher-student"]
     Path("mine.toml").write_text(thermolearn("models single-weight").stdout)
     assert thermolearn("run mine.toml --set trajectories=1000").stdout == thermolearn(SMALL).stdout
 

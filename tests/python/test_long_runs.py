@@ -10,13 +10,15 @@ from pathlib import Path
 
 import h5py
 import pytest
+import thermolearn as tl
 import xarray as xr
 from conftest import PROGRAM, finished, thermolearn
 
-import thermolearn as tl
-
 SWEEP = "run single-weight --backend cpu --set trajectories=4e5 --set records=3 --set keep=2 --sweep seed=1,2"
-REPLICA = "run teacher-student --backend cpu --set trajectories=1 --set size=3e4 --set duration=2 --set rule=adatron"
+REPLICA = (
+    "run teacher-student --backend cpu --set trajectories=1 --set size=3e4 "
+    "--set duration=2 --set rule=adatron"
+)
 RESUMING = "-o out.h5 --resume --checkpoint-seconds 0.02"
 
 
@@ -41,7 +43,7 @@ def assert_same_as_unbroken(line):
     ours, unbroken = tl.open("out.h5"), tl.open("unbroken.h5")
     xr.testing.assert_equal(ours, unbroken)
     assert (ours.complete, ours.weight_steps, ours.config) == (1, unbroken.weight_steps, unbroken.config)
-    assert sorted(os.listdir()) == ["out.h5", "unbroken.h5"]
+    assert sorted(path.name for path in Path().iterdir()) == ["out.h5", "unbroken.h5"]
 
 
 @pytest.mark.parametrize("line", [SWEEP, REPLICA], ids=["sweep", "one replica"])
