@@ -229,7 +229,9 @@ class Builder {
         if (temperature.is_constant()) stratonovich_entropy += heat / temperature;
       }
       if (!temperature.is_constant()) entropy_of_step += per_entropy * (both * move.increment[n]);
-      path_ratio_of_step += per_entropy * (both * (move.increment[n] + 0.5 * (new_drift[n] - move.drift[n])));
+      const Expr per_kick = sqrt(per_entropy);
+      const Expr in_kicks = both * (Expr::input(Source::normal, n) + (0.5 * per_kick) * both);
+      path_ratio_of_step += problem_.is_isothermal() ? in_kicks : per_kick * in_kicks;
       drift_square += 0.5 * per_entropy * (move.drift[n] * move.drift[n]);
     }
     const Expr bath = value(Total::bath_entropy) = problem_.is_isothermal()
@@ -254,7 +256,7 @@ class Builder {
     // The path ratio exceeds the Stratonovich entropy by the change of F^2 dt / 4T. With Heun's steps the
     // bath's entropy stands in for it, to the scheme's own order.
     Expr path_ratio = bath;
-    if (sums_path_ratio && !carries_drift_) path_ratio = sum_of(path_ratio_of_step);
+    if (sums_path_ratio && !carries_drift_) path_ratio = sum_of(path_ratio_of_step) / (problem_.is_isothermal() ? sqrt(2 * dt_ * problem_.temperatures.front()) : 1);
     if (sums_path_ratio && carries_drift_)
       path_ratio = since_start(stratonovich_entropy + drift_square - remember(first(drift_square)));
     exponentiate(-(path_ratio + change), Total::ift_exponent);
