@@ -3,7 +3,6 @@
 from pathlib import Path
 
 import matplotlib.pyplot as plt
-
 import thermolearn as tl
 
 CONFIG = Path(__file__).with_name("optimal_protocol.toml")

@@ -62,7 +62,7 @@ void add_goal_options(CLI::App& command, Goal& goal) {
   command.get_option("--sweep")->group("");  // kept, to be refused with the reason
   CLI::App* direction = command.add_option_group("Goal")->require_option(1);
   direction->add_option("--minimize", goal.observable, "An observable, at the last record")->type_name("X");
-  direction->add_option("--maximize", goal.observable)
+  direction->add_option("--maximize", goal.observable, "Likewise")
       ->type_name("X")
       ->each([&goal](const std::string& /*name*/) { goal.maximize = true; });
   command.add_option("--control", goal.control, "The key or constant to vary, a formula of t")

@@ -4,9 +4,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from conftest import ROOT, thermolearn
-
 import thermolearn as tl
+from conftest import ROOT, thermolearn
 
 RAMP = {"learning_rate": 2, "ramp_time": 2, "relax_time": 9, "trajectories": 1000, "dt": 0.01, "quiet": True}
 
