@@ -7,16 +7,20 @@ import sys
 import tempfile
 from pathlib import Path
 
+import langevin
 import long_runs
 import networks
 import python_package
 import single_weight
+import typed_rules
 from programs import Programs, widest_simd
 from scoreboard import Scoreboard
 
 SUITES = {
     "single-weight": single_weight.measure,
     "teacher-student": networks.measure,
+    "langevin": langevin.measure,
+    "typed-rules": typed_rules.measure,
     "long-runs": long_runs.measure,
     "python": python_package.measure,
 }
