@@ -10,7 +10,7 @@
 namespace thermolearn::testing {
 namespace {
 
-const std::string kRamp =
+const std::string short_ramp =
     "learning_rate = 2\nramp_time = 2\nrelax_time = 9\nrecords = 2\ndt = 0.01\ntrajectories = 2000\n";
 
 std::string text(const Result& result, const char* attribute) {
@@ -46,8 +46,9 @@ TEST(Optimize, FindsTheGreatestEfficiency) {
 }
 
 TEST(Optimize, CommonRandomNumbersFindItToo) {
-  const Result result = optimize(single_weight(kRamp).set("trajectories", 16384.0).set("relax_time", 6.0),
-                                 {.observable = "heat", .pieces = 8, .search = "simulation"}, on_cpu());
+  const Result result =
+      optimize(single_weight(short_ramp).set("trajectories", 16384.0).set("relax_time", 6.0),
+               {.observable = "heat", .pieces = 8, .search = "simulation"}, on_cpu());
   EXPECT_EQ(text(result, "search"), "simulation");
   EXPECT_NEAR(last(result, "heat_theory"), 1, 0.005);
   EXPECT_NEAR(last(result, "heat"), 1, kErrors * last(result, "heat_stderr"));
@@ -68,8 +69,9 @@ TEST(Optimize, DragsATrapWithTheLeastWork) {
 
 TEST(Optimize, KeepsToItsBounds) {
   // The free optimum runs from 1/4 to 3/4.
-  const Result result = optimize(
-      single_weight(kRamp), {.observable = "heat", .pieces = 6, .lowest = 0.35, .highest = 0.6}, on_cpu());
+  const Result result =
+      optimize(single_weight(short_ramp), {.observable = "heat", .pieces = 6, .lowest = 0.35, .highest = 0.6},
+               on_cpu());
   EXPECT_NEAR(std::ranges::min(result.numbers("node_value")), 0.35, 1e-6);
   EXPECT_NEAR(std::ranges::max(result.numbers("node_value")), 0.6, 1e-6);
   EXPECT_GT(last(result, "heat_theory"), 1.001);
@@ -90,7 +92,7 @@ TEST(Optimize, AScheduleIsNotNegativeUnlessAllowed) {
 }
 
 TEST(Optimize, LeavesTheScheduleAloneAfterTheRamp) {
-  const Result result = optimize(single_weight(kRamp).set("schedule", "cos(t/4)"),
+  const Result result = optimize(single_weight(short_ramp).set("schedule", "cos(t/4)"),
                                  {.observable = "heat", .pieces = 2}, on_cpu());
   EXPECT_TRUE(text(result, "optimal_control").ends_with(", cos(t/4))")) << text(result, "optimal_control");
   EXPECT_LT(last(result, "heat_theory"), last(result, "heat_unoptimized_theory") - 0.1);
@@ -99,16 +101,16 @@ TEST(Optimize, LeavesTheScheduleAloneAfterTheRamp) {
 TEST(Optimize, WritesAConfigThatRerunsIt) {
   const ScratchFolder folder;
   const Goal goal{.observable = "heat", .pieces = 3};
-  const Result result = optimize(single_weight(kRamp), goal, on_cpu(), Output{folder / "best.h5"});
+  const Result result = optimize(single_weight(short_ramp), goal, on_cpu(), Output{folder / "best.h5"});
   expect_identical(load(folder / "best.h5"), result);
   for (const Config& config :
        {Config::from_file(folder / "best.optimal.toml"), Config::from_toml(text(result, "config"))})
     EXPECT_TRUE(identical(run(config, on_cpu()).numbers("heat"), result.numbers("heat")));
-  EXPECT_TRUE(
-      identical(run(single_weight(kRamp), on_cpu()).numbers("heat"), result.numbers("heat_unoptimized")));
+  EXPECT_TRUE(identical(run(single_weight(short_ramp), on_cpu()).numbers("heat"),
+                        result.numbers("heat_unoptimized")));
 
   std::filesystem::remove(folder / "best.h5");
-  EXPECT_THROW(optimize(single_weight(kRamp), goal, on_cpu(), Output{folder / "best.h5"}), InputError);
+  EXPECT_THROW(optimize(single_weight(short_ramp), goal, on_cpu(), Output{folder / "best.h5"}), InputError);
 }
 
 TEST(Optimize, AnInterruptionGivesTheBestSoFar) {
@@ -117,13 +119,13 @@ TEST(Optimize, AnInterruptionGivesTheBestSoFar) {
   options.on_note = [&](const std::string& note) { searching |= note.starts_with("1 piece"); };
   options.on_progress = [&](const Progress& /*progress*/) { return !searching; };
   try {
-    optimize(single_weight(kRamp), {"heat"}, options);
+    optimize(single_weight(short_ramp), {"heat"}, options);
     FAIL();
   } catch (const Interrupted& error) {
     const std::string message = error.what();
     EXPECT_NEAR(
-        last(theory(single_weight(kRamp + message.substr(message.find("schedule =")))), "heat_theory"), 1,
-        1e-4);
+        last(theory(single_weight(short_ramp + message.substr(message.find("schedule =")))), "heat_theory"),
+        1, 1e-4);
   }
 }
 
@@ -136,7 +138,7 @@ TEST(Optimize, RefusesWhatItCannotDo) {
       EXPECT_NE(std::string(error.what()).find(expected), std::string::npos) << error.what();
     }
   };
-  const Config ramp = single_weight(kRamp);
+  const Config ramp = single_weight(short_ramp);
   expect_refusal(ramp, {"heats"}, "Did you mean 'heat'");
   expect_refusal(ramp, {.observable = "heat", .control = "stiffness"}, "formula of t");
   expect_refusal(ramp, {.observable = "heat", .pieces = 0}, "pieces must be");

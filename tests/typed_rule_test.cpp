@@ -16,10 +16,10 @@
 namespace thermolearn::testing {
 namespace {
 
-const std::map<std::string, std::string> kFormulas{
+const std::map<std::string, std::string> built_in_formulas{
     {"hebbian", "1"}, {"perceptron", "u < 0"}, {"adatron", "max(-u, 0)"}};
-const std::string kOddUnits = "stiffness = 1.5\ntemperature = 0.6\n";
-const std::string kJumpy =
+const std::string odd_units = "stiffness = 1.5\ntemperature = 0.6\n";
+const std::string jumpy_schedule =
     "schedule = [[0, 0.4], [0.5, 1.2], [0.5, -0.3], [1.5, 0.8], [1.5, 1.1]]\nduration = 1.5\n";
 
 /// Those of `a`'s variables whose names start or end so, and that are numbers.
@@ -95,10 +95,10 @@ TEST(TypedRule, IntegralsMatchASum) {
 }
 
 TEST(TypedRule, SingleWeightFollowsTheBuiltInPaths) {
-  for (const auto& [name, formula] : kFormulas) {
+  for (const auto& [name, formula] : built_in_formulas) {
     SCOPED_TRACE(name);
     Config config =
-        single_weight(kOddUnits +
+        single_weight(odd_units +
                       "learning_rate = 1.7\nramp_time = 0.9\nduration = 1.5\nrecords = 4\ndt = 0.005\n"
                       "trajectories = 100\nkeep = 100\nprecision = 'double'\n[sweep]\n"
                       "integrator = ['euler', 'heun']\nflip_rate = [0, 2]");
@@ -136,7 +136,7 @@ TEST(TypedRule, SingleWeightRelaxesToBoltzmann) {
     };
     const auto energy = [&potential = potential](double u) { return 1.5 * u * u / 2 + 2 * potential(u); };
     const Result result =
-        theory(single_weight(kOddUnits + "learning_rate = 2\nramp_time = 0\nduration = 14\nrecords = 2")
+        theory(single_weight(odd_units + "learning_rate = 2\nramp_time = 0\nduration = 14\nrecords = 2")
                    .set("rule", formula));
     SCOPED_TRACE(formula);
     EXPECT_NEAR(last(result, "mean_aligned_theory"), mean(2, [](double u) { return u; }), 2e-5);
@@ -149,7 +149,7 @@ TEST(TypedRule, SingleWeightMeetsItsTheoryUnderJumps) {
   for (const char* rule : {"hebbian", "exp(-max(u, -1))", "sigmoid(-2*u)", "u < 0.4"}) {
     SCOPED_TRACE(rule);
     const Result result =
-        run(single_weight(kOddUnits + kJumpy + "learning_rate = 0.8\nrecords = 4\ntrajectories = 1e5")
+        run(single_weight(odd_units + jumpy_schedule + "learning_rate = 0.8\nrecords = 4\ntrajectories = 1e5")
                 .set("rule", rule),
             on_cpu());
     expect_on_theory(result, {"mean_aligned", "heat", "work", "mutual_information",
@@ -170,8 +170,9 @@ TEST(TypedRule, ARunawayIsAnnouncedAndHasNoTheory) {
 }
 
 TEST(TypedRule, ATabulatedPotentialGivesTheClosedFormsHeat) {
-  Config config = single_weight(
-      kOddUnits + kJumpy + "trajectories = 200\nkeep = 200\nrecords = 3\nprecision = 'double'\ndt = 0.002");
+  Config config =
+      single_weight(odd_units + jumpy_schedule +
+                    "trajectories = 200\nkeep = 200\nrecords = 3\nprecision = 'double'\ndt = 0.002");
   expect_close(run(config.set("rule", "1/exp(u/2)"), on_cpu()),
                run(Config(config).set("rule", "exp(-u/2)"), on_cpu()), "kept_", 3e-5);
 }
@@ -180,7 +181,7 @@ TEST(TypedRule, CompiledMarginsFollowTheInterpretersPaths) {
   for (const char* rule : {"-0.7", "2*(u < 0.4)", "max(-0.3 - u, 0)/2"}) {
     SCOPED_TRACE(rule);
     const Config config =
-        single_weight(kOddUnits + kJumpy +
+        single_weight(odd_units + jumpy_schedule +
                       "trajectories = 200\nkeep = 200\nrecords = 4\nprecision = 'double'\ndt = 0.002")
             .set("rule", rule);
     const Config interpreted =
@@ -204,7 +205,7 @@ TEST(TypedRule, TheOptimalProtocolHasItsTabulatedHeat) {
 }
 
 TEST(TypedRule, NetworksFollowTheBuiltInPaths) {
-  const std::string common = kOddUnits +
+  const std::string common = odd_units +
                              "label_noise = 0.1\nfield_noise = 0.3\nlearning_rate = 0.9\ntrajectories = "
                              "9\nkeep = 9\nrecords = 3\nprecision = 'double'\n";
   for (const char* form :
@@ -212,7 +213,7 @@ TEST(TypedRule, NetworksFollowTheBuiltInPaths) {
         "size = 600\nduration = 0.2\ninputs = 'gaussian'",
         "size = 500\nduration = 2\ninputs = 'gaussian'\nmethod = 'reduced'",
         "size = 20\nduration = 7\ndt = 0.05\nmode = 'batch'\nalpha = 1.5\nintegrator = 'heun'"}) {
-    for (const auto& [name, formula] : kFormulas) {
+    for (const auto& [name, formula] : built_in_formulas) {
       SCOPED_TRACE(name + '\n' + form);
       const Config config = teacher_student(common + form).set("rule", name);
       const Result built_in = run(config, on_cpu());
@@ -227,12 +228,12 @@ TEST(TypedRule, NetworksFollowTheBuiltInPaths) {
 }
 
 TEST(TypedRule, TheReducedChainMeetsTheQuadrature) {
-  const std::string chain = kOddUnits +
+  const std::string chain = odd_units +
                             "method = 'reduced'\ninputs = 'gaussian'\nsize = 20000\nrecords = "
                             "4\nlearning_rate = 1\nlabel_noise = 0.05\nfield_noise = 0.3\n";
   for (const char* rule : {"perceptron", "exp(-u/2)", "(u < 0.5)*sigmoid(-u)"}) {
     SCOPED_TRACE(rule);
-    expect_on_theory(run(teacher_student(chain + kJumpy).set("rule", rule), on_cpu()),
+    expect_on_theory(run(teacher_student(chain + jumpy_schedule).set("rule", rule), on_cpu()),
                      {"Q", "R", "generalization_error", "heat"});
   }
   expect_on_theory(run(teacher_student(chain + "duration = 1.5\nrule = 'exp(-u/2)'"), on_cpu()),
@@ -241,9 +242,9 @@ TEST(TypedRule, TheReducedChainMeetsTheQuadrature) {
 
 TEST(TypedRule, ABatchMeetsItsTheory) {
   const std::string batch =
-      kOddUnits +
+      odd_units +
       "mode = 'batch'\nsize = 128\nalpha = 2\nlearning_rate = 1.5\nstep_bias = false\nintegrator = 'heun'\n";
-  expect_on_theory(run(teacher_student(batch + kJumpy + "records = 4\ndt = 0.01"), on_cpu()),
+  expect_on_theory(run(teacher_student(batch + jumpy_schedule + "records = 4\ndt = 0.01"), on_cpu()),
                    {"Q", "R", "heat", "work"});
   expect_on_theory(
       run(teacher_student(batch + "rule = 'sigmoid(-2*u)'\nduration = 6.5\nrecords = 2\ndt = 0.02"),
@@ -255,7 +256,7 @@ TEST(TypedRule, ABatchOfAnyRuleDoesTheWorkOfItsSchedule) {
   // Before the examples have acted the stabilities are N(0, T/k), where U = e^(-u) - 1 has a known mean.
   const Result result =
       run(teacher_student(
-              kOddUnits +
+              odd_units +
               "mode = 'batch'\nsize = 100\nexamples = 203\nrule = 'exp(-u)'\nlearning_rate = 2\n"
               "schedule = '0.5 + 2e4*t'\nduration = 1e-4\ndt = 1e-5\nrecords = 2\ntrajectories = 256"),
           on_cpu());

@@ -134,11 +134,21 @@ PiecewiseFit PiecewiseFit::integral(double factor) const {
 }
 
 std::vector<double> PiecewiseFit::numbers() const {
+  // The two pieces that meet at 0 are often one polynomial, and a kernel is fastest with few.
+  std::vector<Piece> pieces = pieces_;
+  const auto same_polynomial = [](const Piece& a, const Piece& b) {
+    return a.near == b.near &&
+           std::ranges::equal(a.coefficients, b.coefficients, [](double first, double second) {
+             return std::abs(first - second) <= 1e-14 * std::abs(first);
+           });
+  };
+  pieces.erase(std::unique(pieces.begin(), pieces.end(), same_polynomial), pieces.end());
+
   std::size_t terms = 0;
-  for (const Piece& piece : pieces_) terms = std::max(terms, piece.coefficients.size());
+  for (const Piece& piece : pieces) terms = std::max(terms, piece.coefficients.size());
   std::vector<double> numbers =
-      as_numbers(Piecewise{static_cast<double>(pieces_.size()), static_cast<double>(terms)});
-  for (const Piece& piece : pieces_) {
+      as_numbers(Piecewise{static_cast<double>(pieces.size()), static_cast<double>(terms)});
+  for (const Piece& piece : pieces) {
     numbers.insert(numbers.end(), {start_of(piece), piece.near});
     numbers.insert(numbers.end(), terms - piece.coefficients.size(), 0.0);
     numbers.insert(numbers.end(), piece.coefficients.rbegin(), piece.coefficients.rend());

@@ -32,8 +32,8 @@ Expr formula_of(const Settings& settings) {
 
 /// The middles of equal cells that span so many thermal widths on either side of 0.
 std::vector<double> cell_middles(double reach, int cells) {
-  std::vector<double> middles;
-  for (int cell = 0; cell < cells; ++cell) middles.push_back(reach * (2 * cell + 1 - cells) / cells);
+  std::vector<double> middles(cells);
+  for (int cell = 0; cell < cells; ++cell) middles[cell] = reach * (2 * cell + 1 - cells) / cells;
   return middles;
 }
 

@@ -68,11 +68,10 @@ Control::Control(const Plan& plan, const std::string& name)
 }
 
 std::vector<double> Control::node_times(int pieces) const {
-  std::vector<double> times;
+  std::vector<double> times(pieces + 1, end_);
   // Rounded, so that the formula reads 0.3 and not 0.30000000000000004.
   for (int node = 0; node < pieces; ++node)
-    times.push_back(std::stod(fmt::format("{:.12g}", end_ * node / pieces)));
-  times.push_back(end_);
+    times[node] = std::stod(fmt::format("{:.12g}", end_ * node / pieces));
   return times;
 }
 

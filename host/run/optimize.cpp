@@ -168,6 +168,7 @@ class Search {
     const std::vector<double>& values = result.numbers(goal_.observable + (on_theory_ ? "_theory" : ""));
     const std::size_t records = values.size() / formulas.size();
     std::vector<double> at_last_record;
+    at_last_record.reserve(points.size());
     for (const std::size_t point : points)
       at_last_record.push_back(sign() * values[(point + 1) * records - 1]);
     return at_last_record;

@@ -29,7 +29,8 @@ struct Piecewise {
     }
     Lane row(0);
     for (auto left = static_cast<int>(pieces); left > 1; left -= left / 2) {
-      const Lane later = row + Lane(left / 2 * width);
+      const int skipped = left / 2;
+      const Lane later = row + Lane(skipped * width);
       row = select(x < gather(rows + kStart, later), row, later);
     }
     return polynomial(x, width, [&](int column) THERMOLEARN_BODY { return gather(rows + column, row); });
