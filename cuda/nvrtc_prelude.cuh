@@ -10,8 +10,8 @@ using uint32_t = unsigned;
 using int64_t = long;
 using uint64_t = unsigned long;
 
-using ::abs, ::acos, ::asin, ::atan, ::cos, ::cosh, ::erf, ::exp, ::expm1, ::floor, ::fma, ::log, ::log1p,
-    ::pow;
+using ::abs, ::acos, ::asin, ::atan, ::cos, ::cosh, ::erf, ::erfc, ::exp, ::expm1, ::floor, ::fma, ::log,
+    ::log1p, ::pow;
 using ::sin, ::sinh, ::sqrt, ::tanh;
 
 template <class T>

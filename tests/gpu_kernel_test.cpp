@@ -129,7 +129,7 @@ TEST_F(Gpu, GeneratedKernelsEqualTheCpus) {
       langevin(common +
                "potential = 'x^4/4 + a*table(t, 0, 1, 0.2, 2)*tanh(x)^2'\nreversed = true\nconstants.a = 1\n"
                "observables.all = 'sin(x) + cos(x) + tan(x/9) + asin(x/9) + acos(x/9) + atan(x) + sinh(x) + "
-               "cosh(x) + erf(x) + exp(x) + "
+               "cosh(x) + erf(x) + erfc(x) + exp(x) + "
                "expm1(x) + log(9 + x) + log1p(x^2) + sqrt(9 + x) + (9 + x)^1.3 + floor(x) + abs(x) + max(x, "
                "0) + (x <= 1) + (t == 0)'\n"
                "[sweep]\na = [1, 2]"));

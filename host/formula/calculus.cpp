@@ -65,6 +65,7 @@ Expr slope_of(const Expr& whole, const Expr& a) {
     case Op::cosh: return Expr::make(Op::sinh, a);
     case Op::tanh: return 1 - whole * whole;
     case Op::erf: return 2 * std::numbers::inv_sqrtpi * exp(-(a * a));
+    case Op::erfc: return -2 * std::numbers::inv_sqrtpi * exp(-(a * a));
     default: return 0;
   }
 }

@@ -83,7 +83,7 @@ constexpr Function kFunctions[] = {
     {"cosh", 1, plain<Op::cosh>},
     {"tanh", 1, plain<Op::tanh>},
     {"erf", 1, plain<Op::erf>},
-    {"erfc", 1, [](Arguments a) { return 1 - Expr::make(Op::erf, a[0]); }},
+    {"erfc", 1, plain<Op::erfc>},
 };
 
 }  // namespace

@@ -256,7 +256,9 @@ class Builder {
     // The path ratio exceeds the Stratonovich entropy by the change of F^2 dt / 4T. With Heun's steps the
     // bath's entropy stands in for it, to the scheme's own order.
     Expr path_ratio = bath;
-    if (sums_path_ratio && !carries_drift_) path_ratio = sum_of(path_ratio_of_step) / (problem_.is_isothermal() ? sqrt(2 * dt_ * problem_.temperatures.front()) : 1);
+    if (sums_path_ratio && !carries_drift_)
+      path_ratio = sum_of(path_ratio_of_step) /
+                   (problem_.is_isothermal() ? sqrt(2 * dt_ * problem_.temperatures.front()) : 1);
     if (sums_path_ratio && carries_drift_)
       path_ratio = since_start(stratonovich_entropy + drift_square - remember(first(drift_square)));
     exponentiate(-(path_ratio + change), Total::ift_exponent);

@@ -34,6 +34,7 @@ enum class Op {
   cosh,
   tanh,
   erf,
+  erfc,
   // Two
   add,
   subtract,
@@ -84,6 +85,7 @@ THERMOLEARN_INLINE Lane apply(Lane a, [[maybe_unused]] Lane b, [[maybe_unused]] 
   if constexpr (Which == Op::cosh) return cosh(a);
   if constexpr (Which == Op::tanh) return tanh(a);
   if constexpr (Which == Op::erf) return erf(a);
+  if constexpr (Which == Op::erfc) return erfc(a);
   if constexpr (Which == Op::add) return a + b;
   if constexpr (Which == Op::subtract) return a - b;
   if constexpr (Which == Op::multiply) return a * b;

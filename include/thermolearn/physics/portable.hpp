@@ -38,6 +38,7 @@ using std::asin;
 using std::atan;
 using std::cosh;
 using std::erf;
+using std::erfc;
 using std::exp;
 using std::expm1;
 using std::floor;
