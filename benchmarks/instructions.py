@@ -11,6 +11,7 @@ from scoreboard import Scoreboard
 
 TOOLS = Path(sysconfig.get_path("purelib")) / "nvidia" / "cu13" / "bin"
 ADVANCE = re.compile(r"advance_kernel<.*Physics<thermolearn::(\w+), (true|false), false>, float, (\d+)>")
+TYPED = re.compile(r"advance_kernel<.*Scheduled<thermolearn::(\w+)>, float, 1>")
 ONLINE = "network_advance_kernel<thermolearn::teacher_student::Online<false, false>, float>"
 TARGETS = {("Hebbian", "false", 1): 19, ("Hebbian", "false", 8): 9}
 
@@ -80,6 +81,12 @@ def main() -> int:
             peer,
             instructions_per_step(kernel_named("single_weight", dump(programs / peer, "--dump-sass"))[1]),
         )
+    for name, listing in listings.items():
+        if match := TYPED.search(name):
+            built_in = instructions_per_step(kernels[match[1], "false", 1][1])
+            board.row(
+                f"{match[1]}, built in over typed", built_in / instructions_per_step(listing), least=0.9
+            )
     name, listing = kernel_named(ONLINE, listings)
     board.row(
         "online teacher-student, binary inputs",

@@ -67,7 +67,7 @@ TEST(Config, BadInputNamesTheLineTheKeyAndARemedy) {
       {"[sweep]\ndt = { from = 0, to = 1, points = 3, log = true }", "positive ends"},
       {"[sweep]\ndt = { from = 1, to = 2, points = 1e12 }", "config:3:", "from 2 to 1000000"},
       {"[sweep]\nstiffness = " + many + "\ntemperature = " + many + "\nramp_time = " + many,
-       "config:3:", "Sweep fewer values"},
+       "config:5:", "Sweep fewer values"},
       {"records = 1e5\n[sweep]\nstiffness = " + many + "\ntemperature = [1, 2, 3, 4, 5, 6, 7, 8, 9]",
        "config:2:", "GB of memory", "'records'"},
       {std::string(2 << 20, ' '), "at most 1048576 bytes"},

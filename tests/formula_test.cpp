@@ -77,6 +77,7 @@ TEST(Formula, FollowsPythonsOrderOfOperations) {
                                                           {"table(x, 0, 1, 1, 1, 1, 7)", 7},
                                                           {"log10(x^2 + 1)", 1},
                                                           {"cos(pi*x)", -1},
+                                                          {"log(sigmoid(-20*x))", -60},
                                                           {"erfc(x + 7)/2.0884875837625447e-45", 1},
                                                           {" x\n−\t1 ", 2}};
   for (const auto& [text, value] : cases) EXPECT_NEAR(at(text, 3), value, 1e-13) << text;

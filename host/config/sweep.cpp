@@ -52,6 +52,13 @@ void Sweep::read(const Config::Entry& entry) {
   if (found == keys_.end()) {
     std::vector<std::string> names;
     for (const Key& key : keys_) names.push_back(key.parameter.name);
+    const std::size_t dot = entry.key.find('.');
+    const auto same_as_inner = [&](const std::string& name) {
+      return same_name(name, entry.key.substr(dot + 1));
+    };
+    if (dot != std::string::npos && std::ranges::any_of(names, same_as_inner))
+      refuse(entry.origin, fmt::format("'{:.60}' is a table, and '{}' must stand above every table.",
+                                       entry.key.substr(0, dot), entry.key.substr(dot + 1)));
     refuse(entry.origin, fmt::format("unknown key '{:.60}'. {}", entry.key, suggestion(entry.key, names)));
   }
   Key& key = *found;

@@ -72,7 +72,7 @@ constexpr Function kFunctions[] = {
     {"ln", 1, plain<Op::log>},
     {"log10", 1, [](Arguments a) { return std::numbers::log10e * log(a[0]); }},
     {"log1p", 1, plain<Op::log1p>},
-    {"sigmoid", 1, [](Arguments a) { return 0.5 + 0.5 * Expr::make(Op::tanh, 0.5 * a[0]); }},
+    {"sigmoid", 1, [](Arguments a) { return 1 / (1 + exp(at_most(-a[0], 80))); }},
     {"sin", 1, plain<Op::sin>},
     {"cos", 1, plain<Op::cos>},
     {"tan", 1, plain<Op::tan>},
