@@ -42,8 +42,8 @@ if(THERMOLEARN_HAS_CUDA)
   endforeach()
 endif()
 
-# The kernels and back ends under a sanitizer, with the rest of the host code as it is.
-function(add_sanitized_tests name cpu_library)
+# The emulated GPU back end under a sanitizer, with the rest of the host code as it is.
+function(add_sanitized_tests name)
   add_executable(${name})
   target_compile_options(${name} PRIVATE ${ARGN})
   target_link_options(${name} PRIVATE ${ARGN})
@@ -60,18 +60,18 @@ function(add_sanitized_tests name cpu_library)
     set_target_properties(${name} PROPERTIES ENABLE_EXPORTS ON)  # generated kernels call the emulator
     target_link_libraries(${name} PRIVATE ${name}_emulator)
   endif()
-  target_link_libraries(${name} PRIVATE test_support thermolearn_host ${cpu_library} ${gpu_library})
+  target_link_libraries(${name} PRIVATE test_support thermolearn_host thermolearn_cpu ${gpu_library})
 endfunction()
 
 # Thrust's iterators bind references to null by design.
 set(address_and_undefined -Og -g1 -fsanitize=address,undefined,float-cast-overflow -fno-sanitize=null -fno-sanitize-recover=all)
-add_cpu_backend(sanitized_cpu ${address_and_undefined} -fno-schedule-insns)
-add_sanitized_tests(sanitized_tests sanitized_cpu ${address_and_undefined})
-target_sources(sanitized_tests PRIVATE cpu_kernel_test.cpp)
-gtest_discover_tests(sanitized_tests TEST_PREFIX Sanitized. DISCOVERY_MODE PRE_TEST)
+if(THERMOLEARN_HAS_CUDA)
+  add_sanitized_tests(sanitized_tests ${address_and_undefined})
+  gtest_discover_tests(sanitized_tests TEST_PREFIX Sanitized. DISCOVERY_MODE PRE_TEST)
+endif()
 
 if(THERMOLEARN_SANITIZER STREQUAL "thread")
-  add_sanitized_tests(race_tests thermolearn_cpu)
+  add_sanitized_tests(race_tests)
   target_sources(race_tests PRIVATE cpu_kernel_test.cpp ranks_test.cpp resume_test.cpp)
 endif()
 

@@ -135,7 +135,7 @@ void flatten(const std::string& key, const toml::node& node, const Visit& visit)
   const toml::table* table = node.as_table();
   if (table == nullptr || table->contains("from") || table->contains("points")) return visit(key, node);
   for (const auto& [inner, item] : in_written_order(*table))
-    flatten(key.empty() ? inner : key + '.' + inner, *item, visit);
+    flatten(key.empty() ? inner : fmt::format("{}.{}", key, inner), *item, visit);
 }
 
 /// toml++ limits nested brackets, but follows a dotted key to any depth and would overflow the stack.

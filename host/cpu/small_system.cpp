@@ -12,8 +12,14 @@ namespace {
 
 template <class Real>
 struct Draws {
-  static constexpr auto normal = one_normal<Real>;
-  static constexpr auto uniform = one_uniform<Real>;
+  template <class... Arguments>
+  THERMOLEARN_INLINE static auto normal(Arguments... arguments) {
+    return one_normal<Real>(arguments...);
+  }
+  template <class... Arguments>
+  THERMOLEARN_INLINE static auto uniform(Arguments... arguments) {
+    return one_uniform<Real>(arguments...);
+  }
 };
 
 /// A tile's noise for the steps between two multiples of kNoiseSteps.

@@ -56,9 +56,9 @@ class TypedKernels {
 
   /// The moving numbers, then those of another source.
   static std::vector<Input> state_of(const Sizes& sizes, Source source = Source::sum, int more = 0) {
-    std::vector<Input> inputs;
+    std::vector<Input> inputs(sizes.moving + more);
     for (int i = 0; i < sizes.moving + more; ++i)
-      inputs.push_back(i < sizes.moving ? Input{Source::moving, i} : Input{source, i - sizes.moving});
+      inputs[i] = i < sizes.moving ? Input{Source::moving, i} : Input{source, i - sizes.moving};
     return inputs;
   }
 

@@ -20,7 +20,7 @@ class Memoised {
   Result operator()(const Expr& expr) {
     const auto known = results_.find(&*expr);
     if (known != results_.end()) return known->second.second;
-    const Result result = rule_(expr, *this);
+    Result result = rule_(expr, *this);
     results_.try_emplace(&*expr, expr, result);
     return result;
   }

@@ -19,7 +19,10 @@ struct Input {
   Source source = Source::variable;
   int index = 0;
 
-  auto operator<=>(const Input&) const = default;
+  bool operator==(const Input&) const = default;
+  bool operator<(const Input& other) const {
+    return source != other.source ? source < other.source : index < other.index;
+  }
 };
 
 class Expr {

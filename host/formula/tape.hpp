@@ -15,14 +15,14 @@ struct Instruction {
   int parameter = 0;    // its place among the point's numbers
   bool varies = false;  // from trajectory to trajectory. The others are worked out once, in doubles
 
-  auto operator<=>(const Instruction&) const = default;
+  bool operator==(const Instruction&) const = default;
 };
 
 struct Tape {
   std::vector<Instruction> code;
   std::vector<int> outputs;
 
-  auto operator<=>(const Tape&) const = default;
+  bool operator==(const Tape&) const = default;
 
   /// One more than the highest index read from a source.
   [[nodiscard]] int inputs_from(Source source) const;

@@ -320,8 +320,8 @@ std::vector<double> stationary_on_a_ring(const Problem& problem) {
   }
   const long double greatest = std::ranges::max(density);
   if (!std::ranges::all_of(density, [](long double value) { return std::isfinite(value); })) return {};
-  std::vector<double> scaled;
-  for (const long double value : density) scaled.push_back(static_cast<double>(value / greatest));
+  for (long double& value : density) value /= greatest;
+  const std::vector<double> scaled(density.begin(), density.end());
   const ArrayXd nodes = grid.nodes();
   return thermolearn::tabulated_log_density({nodes.data(), scaled.size()}, scaled);
 }

@@ -73,7 +73,8 @@ std::vector<Parameter> keys_for(const Config& config, const Declared& declared) 
                                 const std::string& units) {
     if (!as_table) return add(name, value, help, units);
     for (const std::string& x : declared.coordinates)
-      add(name + '.' + x, value, help.substr(0, help.find(';')) + ", for " + x, units);
+      add(fmt::format("{}.{}", name, x), value, fmt::format("{}, for {}", help.substr(0, help.find(';')), x),
+          units);
   };
   const bool several = declared.coordinates.size() > 1;
 

@@ -74,8 +74,8 @@ class Chains {
  private:
   /// The new position, and the energy there.
   [[nodiscard]] std::vector<Expr> outputs() const {
-    std::vector<Expr> position;
-    for (int n = 0; n < problem_.dimension(); ++n) position.push_back(Expr::input(Source::moving, n));
+    std::vector<Expr> position(problem_.dimension());
+    for (int n = 0; n < problem_.dimension(); ++n) position[n] = Expr::input(Source::moving, n);
     position = mala_round(problem_, start_, position, Expr::input(Source::record), 0, 0);
     position.push_back(substituted(problem_.potential, problem_.at(position, start_.time)));
     return position;

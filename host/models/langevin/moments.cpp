@@ -191,8 +191,8 @@ class MomentEvolution final : public Evolution {
   }
 
   [[nodiscard]] std::vector<Expr> position() const {
-    std::vector<Expr> all;
-    for (int n = 0; n < size_; ++n) all.push_back(Expr::input(Source::variable, n));
+    std::vector<Expr> all(size_);
+    for (int n = 0; n < size_; ++n) all[n] = Expr::input(Source::variable, n);
     return all;
   }
 

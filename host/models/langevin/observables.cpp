@@ -254,6 +254,7 @@ std::vector<Definition> definitions(const Declared& declared) { return Catalogue
 std::vector<Sample> samples(const Declared& declared) {
   const Layout layout(declared);
   std::vector<Sample> all;
+  all.reserve(layout.values());
   for (int n = 0; n < layout.dimension; ++n)
     all.push_back({declared.coordinates[n], declared.coordinates[n], "length",
                    symbol_of(declared.coordinates[n]), Layout::position(n), true});

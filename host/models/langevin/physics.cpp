@@ -79,7 +79,7 @@ class Builder {
   /// The sum of a term over the steps.
   Expr sum_of(const Expr& term) {
     if (term.is(0)) return 0;
-    const Expr sum = Expr::input(Source::sum, static_cast<int>(physics_.sums.size()));
+    Expr sum = Expr::input(Source::sum, static_cast<int>(physics_.sums.size()));
     physics_.sums.push_back(sum + term);
     return sum;
   }

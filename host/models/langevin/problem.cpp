@@ -129,8 +129,8 @@ std::string Problem::fault(std::span<const double> position, double time) const 
     terms.emplace_back("observables." + observable_names[i], &observables[i]);
   for (const auto& [key, term] : terms) {
     if (std::isfinite(value_of(*term, inputs))) continue;
-    std::vector<std::string> place;
-    for (int n = 0; n < dimension(); ++n) place.push_back(fmt::format("{} = {:.6g}", names[n], position[n]));
+    std::vector<std::string> place(dimension());
+    for (int n = 0; n < dimension(); ++n) place[n] = fmt::format("{} = {:.6g}", names[n], position[n]);
     const std::string written = failing_term(*term, inputs);
     return fmt::format("{}{} is not finite at {}", written.empty() ? "" : "'" + written + "' in ", key,
                        fmt::join(place, ", "));

@@ -47,8 +47,8 @@ struct Landscape {
 };
 
 std::vector<double> centres(double low, double high) {
-  std::vector<double> positions;
-  for (int cell = 0; cell < kCells; ++cell) positions.push_back(std::lerp(low, high, (cell + 0.5) / kCells));
+  std::vector<double> positions(kCells);
+  for (int cell = 0; cell < kCells; ++cell) positions[cell] = std::lerp(low, high, (cell + 0.5) / kCells);
   return positions;
 }
 

@@ -59,8 +59,9 @@ def choose_layout(
     if _whole(ds, names[0]).size == 0:
         raise ValueError("the selection is empty.")
 
-    wanted = [name + suffix for name in names for suffix in _COMPANIONS]
-    wanted += [bins_of(name) for name in names] + ["time_reached"]
+    drawn = names + (["reversed_work_density", "free_energy_bennett"] if "work_density" in names else [])
+    wanted = [name + suffix for name in drawn for suffix in _COMPANIONS]
+    wanted += [bins_of(name) for name in drawn] + ["time_reached"]
     ds = ds[[name for name in dict.fromkeys(wanted) if name in ds]]
     clock = next((name for name in _CLOCKS if name in ds.dims), None)
     inner = {clock, "trajectory", *(["label", *map(bin_axis_of, names)] if True in binned else [])}
