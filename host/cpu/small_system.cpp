@@ -12,13 +12,11 @@ namespace {
 
 template <class Real>
 struct Draws {
-  template <class... Arguments>
-  THERMOLEARN_INLINE static auto normal(Arguments... arguments) {
-    return one_normal<Real>(arguments...);
+  static auto normal(const Stream& stream, std::uint64_t trajectory, std::uint64_t index) {
+    return one_normal<Real>(stream, trajectory, index);
   }
-  template <class... Arguments>
-  THERMOLEARN_INLINE static auto uniform(Arguments... arguments) {
-    return one_uniform<Real>(arguments...);
+  static auto uniform(const Stream& stream, std::uint64_t trajectory, std::uint64_t index) {
+    return one_uniform<Real>(stream, trajectory, index);
   }
 };
 
