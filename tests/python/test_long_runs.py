@@ -151,14 +151,14 @@ def test_a_job_that_is_stopped_resumes_on_another_number_of_ranks(victim, stop):
 
 @pytest.mark.limits_memory
 def test_a_failing_rank_ends_the_job_with_its_message_and_a_checkpoint():
-    line = "run teacher-student --backend cpu --threads 64 --set size=2e6 --set trajectories=1e3"
+    line = "run teacher-student --backend cpu --threads 3 --set size=1e7 --set precision=double"
     words = [str(PROGRAM), *line.split(), "-o", "out.h5"]
     # A heap for each thread would use up the address space before the run could look at it.
-    short_of_memory = [":", "-n", "1", "env", "MALLOC_ARENA_MAX=1", "prlimit", f"--as={1 << 30}"]
+    short_of_memory = [":", "-n", "1", "env", "MALLOC_ARENA_MAX=1", "prlimit", f"--as={500 << 20}"]
     outcome = finished([*mpirun(1), *words, *short_of_memory, *words], status=1)
-    assert "rank 1: " in outcome.stderr and "GB of memory" in outcome.stderr
+    assert "rank 1: " in outcome.stderr and "of memory" in outcome.stderr
     assert tl.open("out.h5").complete == 0
-    with checkpointed(line.replace("64", "1")) as process:
+    with checkpointed(line.replace("threads 3", "threads 1")) as process:
         process.kill()
         assert "resuming" in process.communicate()[1]
 
