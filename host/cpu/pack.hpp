@@ -216,8 +216,34 @@ THERMOLEARN_FROM_SLEEF(log, log, u35, log, u35)
 THERMOLEARN_FROM_SLEEF(log1p, log1p, u10, log1p, u10)
 THERMOLEARN_FROM_SLEEF(sinh, sinh, u10, sinh, u10)
 THERMOLEARN_FROM_SLEEF(tanh, tanh, u35, tanh, u35)
-THERMOLEARN_FROM_SLEEF(quick_cos, fastcos, u3500, cos, u35)
-THERMOLEARN_FROM_SLEEF(quick_sin, fastsin, u3500, sin, u35)
+
+THERMOLEARN_INLINE Pack<double> quick_cos(Pack<double> x) {
+  return THERMOLEARN_SLEEF_DOUBLE(cos, u35)(x.lanes);
+}
+THERMOLEARN_INLINE Pack<double> quick_sin(Pack<double> x) {
+  return THERMOLEARN_SLEEF_DOUBLE(sin, u35)(x.lanes);
+}
+
+/// To 2e-7. It is inline because a library call for each register would take half of a ring's time.
+template <bool Cosine>
+THERMOLEARN_INLINE Pack<float> sine_or_cosine(Pack<float> x) {
+  using Lane = Pack<float>;
+  const Lane rounder(0x1.8p23);  // adding it leaves a whole number in the low bits
+  const Lane per_half_turn(0.318309886183790672);
+  const Lane rounded = Cosine ? fma(x, per_half_turn, Lane(0.5)) + rounder : fma(x, per_half_turn, rounder);
+  const Lane half_turns = Cosine ? rounded - rounder - Lane(0.5) : rounded - rounder;
+  const Lane rest = fma(half_turns, Lane(-9.67653589793e-4), fma(half_turns, Lane(-3.140625), x));
+  const Lane square = rest * rest;
+  Lane series = fma(square, Lane(2.60831598e-6), Lane(-1.98106907e-4));
+  series = fma(fma(series, square, Lane(8.33307859e-3)), square, Lane(-0.166666597));
+  const Lane sine = fma(series * square, rest, rest);
+  const Lane with_sign = bits_as<Floats>(bits_as<Words>(sine.lanes) ^ (bits_as<Words>(rounded.lanes) << 31));
+  // Beyond a million turns a float has no phase left, and the series no bound.
+  return select(square > Lane(4), Lane(0), with_sign);
+}
+
+THERMOLEARN_INLINE Pack<float> quick_cos(Pack<float> x) { return sine_or_cosine<true>(x); }
+THERMOLEARN_INLINE Pack<float> quick_sin(Pack<float> x) { return sine_or_cosine<false>(x); }
 
 THERMOLEARN_INLINE Pack<float> pow(Pack<float> x, Pack<float> y) {
   return THERMOLEARN_SLEEF_FLOAT(pow, u10)(x.lanes, y.lanes);
