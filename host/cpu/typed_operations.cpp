@@ -18,18 +18,22 @@ void run(const TileCall& call) {
     from[i] = static_cast<const Real*>(call.operands[i]);
     if ((Shared >> i & 1) != 0) operands[i] = *from[i];
   }
+  // Storing only at the end lets the compiler interleave the registers' chains.
+  Lane results[kTileRegisters];
   THERMOLEARN_UNROLL
-  for (int at = 0; at < kTileLanes<Real>; at += Lane::kLanes) {
+  for (int which = 0; which < kTileRegisters; ++which) {
     THERMOLEARN_UNROLL
     for (int i = 0; i < kOperands; ++i) {
-      if ((Shared >> i & 1) == 0) operands[i] = Lane::load(from[i] + at);
+      if ((Shared >> i & 1) == 0) operands[i] = Lane::load(from[i] + which * Lane::kLanes);
     }
     if constexpr (Which == Op::point_entry || Which == Op::record_entry) {
-      gather(static_cast<const double*>(call.operands[1]), operands[0]).store(result + at);
+      results[which] = gather(static_cast<const double*>(call.operands[1]), operands[0]);
     } else {
-      apply<Which>(operands[0], operands[1], operands[2], operands[3]).store(result + at);
+      results[which] = apply<Which>(operands[0], operands[1], operands[2], operands[3]);
     }
   }
+  THERMOLEARN_UNROLL
+  for (int which = 0; which < kTileRegisters; ++which) results[which].store(result + which * Lane::kLanes);
 }
 
 using Run = decltype(TileCall::run);
