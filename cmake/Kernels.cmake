@@ -3,6 +3,7 @@
 
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   set(THERMOLEARN_SIMD_TARGETS baseline avx2 avx512)
+  find_path(XBYAK_INCLUDE_DIR xbyak/xbyak.h REQUIRED)
 else()
   set(THERMOLEARN_SIMD_TARGETS baseline)
 endif()
@@ -40,8 +41,10 @@ endfunction()
 
 function(add_cpu_backend name)
   set(cpu ${PROJECT_SOURCE_DIR}/host/cpu)
-  add_library(${name} STATIC ${cpu}/cpu_backend.cpp ${cpu}/typed_kernels.cpp)
+  add_library(${name} STATIC ${cpu}/cpu_backend.cpp ${cpu}/machine_code.cpp ${cpu}/routine.cpp
+    ${cpu}/typed_kernels.cpp)
   target_link_libraries(${name} PRIVATE thermolearn_job)
+  target_include_directories(${name} SYSTEM PRIVATE ${XBYAK_INCLUDE_DIR})
   foreach(simd IN LISTS THERMOLEARN_SIMD_TARGETS)
     add_simd_objects(${name}_${simd} ${simd} ${cpu}/column.cpp ${cpu}/noise.cpp ${cpu}/tally.cpp
       ${cpu}/typed_operations.cpp)

@@ -6,6 +6,7 @@
 
 #include <sleef.h>
 
+#include "cpu/sine.hpp"
 #include "thermolearn/physics/trajectory.hpp"
 
 #if defined(__x86_64__)
@@ -224,22 +225,8 @@ THERMOLEARN_INLINE Pack<double> quick_sin(Pack<double> x) {
   return THERMOLEARN_SLEEF_DOUBLE(sin, u35)(x.lanes);
 }
 
-/// To 2e-7. It is inline because a library call for each register would take half of a ring's time.
-template <bool Cosine>
-THERMOLEARN_INLINE Pack<float> sine_or_cosine(Pack<float> x) {
-  using Lane = Pack<float>;
-  const Lane rounder(0x1.8p23);  // adding it leaves a whole number in the low bits
-  const Lane per_half_turn(0.318309886183790672);
-  const Lane rounded = Cosine ? fma(x, per_half_turn, Lane(0.5)) + rounder : fma(x, per_half_turn, rounder);
-  const Lane half_turns = Cosine ? rounded - rounder - Lane(0.5) : rounded - rounder;
-  const Lane rest = fma(half_turns, Lane(-9.67653589793e-4), fma(half_turns, Lane(-3.140625), x));
-  const Lane square = rest * rest;
-  Lane series = fma(square, Lane(2.60831598e-6), Lane(-1.98106907e-4));
-  series = fma(fma(series, square, Lane(8.33307859e-3)), square, Lane(-0.166666597));
-  const Lane sine = fma(series * square, rest, rest);
-  const Lane with_sign = bits_as<Floats>(bits_as<Words>(sine.lanes) ^ (bits_as<Words>(rounded.lanes) << 31));
-  // Beyond a million turns a float has no phase left, and the series no bound.
-  return select(square > Lane(4), Lane(0), with_sign);
+THERMOLEARN_INLINE Pack<float> negated_if_odd(Pack<float> x, Pack<float> y) {
+  return bits_as<Floats>(bits_as<Words>(x.lanes) ^ (bits_as<Words>(y.lanes) << 31));
 }
 
 THERMOLEARN_INLINE Pack<float> quick_cos(Pack<float> x) { return sine_or_cosine<true>(x); }

@@ -1,16 +1,14 @@
-// Runs a tape on one tile of trajectories. Its instructions are bound to addresses beforehand, for several
-// steps in a row, so that running one is a single call.
+// Runs a tape on one tile of trajectories. Stretches of arithmetic become machine code, and the rest is
+// interpreted. Both are bound to addresses beforehand, for several steps in a row.
 #pragma once
 
 #include <tbb/cache_aligned_allocator.h>
 
 #include <algorithm>
-#include <functional>
 #include <map>
 #include <vector>
 
-#include "cpu/typed_operations.hpp"
-#include "formula/tape.hpp"
+#include "cpu/machine_code.hpp"
 
 namespace thermolearn::cpu {
 
@@ -26,25 +24,26 @@ class TileMachine {
         normals_(tape.inputs_from(Source::normal)),
         uniforms_(tape.inputs_from(Source::uniform)),
         outputs_(static_cast<int>(tape.outputs.size())),
+        tile_count_(2 * outputs_ + (normals_ + uniforms_) * rows_),
         shared_(shared_results_.size() * rows) {
-    for (int output = 0; output < std::ssize(feeds); ++output) fed_by_[feeds[output]] = output;
-    const std::vector<int> places = allocate(tape);
+    const std::vector<Location> locations = locate(tape, feeds);
     tiles_.resize(static_cast<std::size_t>(tile_count_) * lanes_);
-    for (int row = 0; row < rows; ++row) bind(routines, tape, places, row);
+    const std::vector<Stretch> stretches = divide(routines, tape, locations);
+    for (int row = 0; row < rows; ++row) bind(routines, tape, stretches, locations, row);
   }
 
   [[nodiscard]] int normals() const { return normals_; }
   [[nodiscard]] int uniforms() const { return uniforms_; }
   /// [row][lane]
-  [[nodiscard]] Real* noise(Source source, int component) {
-    return tile(2 * outputs_ + ((source == Source::uniform ? normals_ : 0) + component) * rows_);
-  }
+  [[nodiscard]] Real* noise(Source source, int component) { return address(noise_at({source, component}), 0); }
   /// Where a row reads the output of the row before; so row 1 for the outputs of row 0.
-  [[nodiscard]] Real* output(int index, int before_row) { return tile(2 * index + before_row % 2); }
+  [[nodiscard]] Real* output(int index, int before_row) {
+    return address({Location::before, 2 * index * lanes_}, before_row);
+  }
   /// The other inputs that vary.
   template <class Fetch>
   void load(Fetch fetch) {
-    for (const auto& [input, place] : loaded_) std::copy_n(fetch(input), lanes_, tile(place));
+    for (const auto& [input, location] : loaded_) std::copy_n(fetch(input), lanes_, address(location, 0));
   }
 
   /// The instructions whose results make up a row of shared numbers.
@@ -64,80 +63,118 @@ class TileMachine {
   }
 
  private:
-  static constexpr int kNowhere = -1;
+  /// Bounds the stack that machine code needs.
+  static constexpr std::size_t kLongestStretch = 128;
 
-  [[nodiscard]] Real* tile(int place) { return tiles_.data() + static_cast<std::size_t>(place) * lanes_; }
+  struct Stretch {
+    std::vector<int> instructions;
+    decltype(TileCall::run) run = nullptr;  // null if they are interpreted
+  };
 
-  /// Gives the intermediate results tiles, reusing each as soon as it is no longer needed.
-  std::vector<int> allocate(const Tape& tape) {
-    std::vector<std::size_t> last_use(tape.code.size());
-    for (std::size_t index = 0; index < tape.code.size(); ++index) {
-      for (int i = 0; i < operand_count(tape.code[index].op); ++i)
-        last_use[tape.code[index].operands[i]] = index;
-    }
-    tile_count_ = 2 * outputs_ + (normals_ + uniforms_) * rows_;
-    std::vector<int> places(tape.code.size(), kNowhere);
-    std::vector<int> free;
-    for (std::size_t index = 0; index < tape.code.size(); ++index) {
+  [[nodiscard]] Location noise_at(Input input) const {
+    const int component = (input.source == Source::uniform ? normals_ : 0) + input.index;
+    return {Location::noise, (2 * outputs_ + component * rows_) * lanes_};
+  }
+
+  /// Rows take turns with the two tiles of each output.
+  [[nodiscard]] Real* address(Location location, int row) {
+    if (location.area == Location::shared) return shared(row) + location.offset;
+    const int tiles = location.area == Location::noise    ? row
+                      : location.area == Location::before ? row % 2
+                      : location.area == Location::after  ? (row + 1) % 2
+                                                          : 0;
+    return tiles_.data() + location.offset + tiles * lanes_;
+  }
+
+  Location new_tile() { return {Location::scratch, tile_count_++ * lanes_}; }
+
+  Location locate(Input input, const std::vector<Input>& feeds) {
+    if (input.source == Source::normal || input.source == Source::uniform) return noise_at(input);
+    const auto fed = std::ranges::find(feeds, input);
+    if (fed != feeds.end()) return {Location::before, 2 * static_cast<int>(fed - feeds.begin()) * lanes_};
+    return loaded_[input] = new_tile();
+  }
+
+  /// An intermediate result's tile is reused as soon as it is no longer needed.
+  std::vector<Location> locate(const Tape& tape, const std::vector<Input>& feeds) {
+    const std::vector<int> last_uses = tape.last_uses();
+    std::vector<Location> locations(tape.code.size());
+    for (int i = 0; i < std::ssize(shared_results_); ++i) locations[shared_results_[i]] = {Location::shared, i};
+    std::vector<Location> free;
+    for (int index = 0; index < std::ssize(tape.code); ++index) {
       const Instruction& instruction = tape.code[index];
-      const Input input = instruction.input;
       if (!instruction.varies) continue;
       if (instruction.op == Op::input) {
-        if (input.source != Source::normal && input.source != Source::uniform && !fed_by_.contains(input))
-          loaded_[input] = tile_count_++;
+        locations[index] = locate(instruction.input, feeds);
         continue;
       }
       for (int i = 0; i < operand_count(instruction.op); ++i) {
-        const int place = places[instruction.operands[i]];
-        if (place != kNowhere && last_use[instruction.operands[i]] == index &&
-            std::ranges::count(free, place) == 0)
-          free.push_back(place);
+        const int operand = instruction.operands[i];
+        if (last_uses[operand] == index && locations[operand].area == Location::scratch &&
+            tape.code[operand].op != Op::input && std::ranges::count(free, locations[operand]) == 0)
+          free.push_back(locations[operand]);
       }
-      if (std::ranges::count(tape.outputs, index) > 0) continue;
-      if (free.empty()) free.push_back(tile_count_++);
-      places[index] = free.back();
+      if (const auto output = std::ranges::find(tape.outputs, index); output != tape.outputs.end()) {
+        locations[index] = {Location::after, 2 * static_cast<int>(output - tape.outputs.begin()) * lanes_};
+        continue;
+      }
+      if (free.empty()) free.push_back(new_tile());
+      locations[index] = free.back();
       free.pop_back();
     }
-    return places;
+    return locations;
   }
 
-  void bind(const TileRoutines& routines, const Tape& tape, const std::vector<int>& places, int row) {
-    std::vector<Real*> at(tape.code.size());
-    for (std::size_t i = 0; i < shared_results_.size(); ++i) at[shared_results_[i]] = shared(row) + i;
-    for (int index = outputs_ - 1; index >= 0; --index) {
-      if (tape.code[tape.outputs[index]].varies) at[tape.outputs[index]] = output(index, row + 1);
+  std::vector<Stretch> divide(const TileRoutines& routines, const Tape& tape,
+                              const std::vector<Location>& locations) {
+    const auto is_lowered = [&](int index) {
+      return can_be_lowered(tape.code[index].op, sizeof(Real) == sizeof(float));
+    };
+    std::vector<Stretch> stretches;
+    for (int index = 0; index < std::ssize(tape.code); ++index) {
+      if (!tape.code[index].varies || tape.code[index].op == Op::input) continue;
+      if (stretches.empty() || is_lowered(index) != is_lowered(stretches.back().instructions.front()) ||
+          stretches.back().instructions.size() == kLongestStretch)
+        stretches.emplace_back();
+      stretches.back().instructions.push_back(index);
     }
-    const auto add_call = [&](Op op, Real* result, const std::array<int, 4>& operands) {
-      TileCall call{nullptr, result, {}};
+    for (Stretch& stretch : stretches) {
+      if (stretch.instructions.size() == 1 || !is_lowered(stretch.instructions.front())) continue;
+      code_.push_back(assembled(lowered(tape, stretch.instructions, locations), routines, sizeof(Real)));
+      stretch.run = code_.back().run;
+    }
+    return stretches;
+  }
+
+  void bind(const TileRoutines& routines, const Tape& tape, const std::vector<Stretch>& stretches,
+            const std::vector<Location>& locations, int row) {
+    const auto interpret = [&](Op op, Location result, const std::array<int, 4>& operands) {
+      TileCall call{nullptr, address(result, row), {}};
       unsigned shared_operands = 0;
       for (int i = 0; i < operand_count(op); ++i) {
-        call.operands[i] = at[operands[i]];
+        call.operands[i] = address(locations[operands[i]], row);
         shared_operands |= tape.code[operands[i]].varies ? 0 : 1U << i;
       }
       call.run = routines.operation(op, shared_operands);
       if (op < Op::copy) lookups_.emplace_back(calls_.size(), op);
       calls_.push_back(call);
     };
-    for (std::size_t index = 0; index < tape.code.size(); ++index) {
-      const Instruction& instruction = tape.code[index];
-      if (!instruction.varies) continue;
-      if (instruction.op == Op::input) {
-        at[index] = input_tile(instruction.input, row);
+    const auto start = [&](Location::Area area) { return address({area, 0}, row); };
+    for (const auto& [instructions, code] : stretches) {
+      if (code != nullptr) {
+        calls_.push_back(
+            {code,
+             start(Location::after),
+             {start(Location::scratch), start(Location::noise), start(Location::shared), start(Location::before)}});
         continue;
       }
-      if (places[index] != kNowhere) at[index] = tile(places[index]);
-      add_call(instruction.op, at[index], instruction.operands);
+      for (const int index : instructions)
+        interpret(tape.code[index].op, locations[index], tape.code[index].operands);
     }
     for (int index = 0; index < outputs_; ++index) {
-      if (at[tape.outputs[index]] != output(index, row + 1))
-        add_call(Op::copy, output(index, row + 1), {tape.outputs[index]});
+      const Location wanted{Location::after, 2 * index * lanes_};
+      if (locations[tape.outputs[index]] != wanted) interpret(Op::copy, wanted, {tape.outputs[index]});
     }
-  }
-
-  Real* input_tile(Input input, int row) {
-    if (fed_by_.contains(input)) return output(fed_by_.at(input), row);
-    return loaded_.contains(input) ? tile(loaded_.at(input))
-                                   : noise(input.source, input.index) + row * lanes_;
   }
 
   int lanes_;
@@ -146,11 +183,11 @@ class TileMachine {
   int normals_;
   int uniforms_;
   int outputs_;
-  int tile_count_ = 0;
-  std::map<Input, int> fed_by_;
-  std::map<Input, int> loaded_;
+  int tile_count_;
+  std::map<Input, Location> loaded_;
   std::vector<Real> shared_;
   std::vector<Real, tbb::cache_aligned_allocator<Real>> tiles_;
+  std::vector<MachineCode> code_;
   std::vector<TileCall> calls_;
   std::vector<std::pair<std::size_t, Op>> lookups_;
 };

@@ -1,4 +1,5 @@
 // The CPU kernels for typed physics. They draw the same noise and keep the same block as small_system.cpp.
+#include <map>
 #include <utility>
 
 #include "cpu/tile_machine.hpp"
@@ -21,6 +22,15 @@ class TypedKernels {
 
   static TileRoutines routines() {
     return tile_routines<Hardware>(sizeof(Real) == sizeof(float) ? Precision::float32 : Precision::float64);
+  }
+
+  /// A thread keeps the machines of the program that it ran last.
+  static Machine& machine_for(const Program& program, const Tape& tape, int rows,
+                              const std::vector<Input>& feeds = {}) {
+    thread_local std::uint64_t serial = 0;
+    thread_local std::map<const Tape*, Machine> machines;
+    if (std::exchange(serial, program.serial) != program.serial) machines.clear();
+    return machines.try_emplace(&tape, routines(), tape, rows, feeds).first->second;
   }
 
   static Footprint footprint(const Sizes& sizes, std::int64_t /*size*/) {
@@ -102,7 +112,7 @@ class TypedKernels {
     const std::vector<Input> written = state_of(program.sizes, Source::fixed, program.sizes.fixed);
     const auto run_over_block = [&](const Tape& tape, const View& view, int rounds, Purpose for_normals,
                                     Purpose for_uniforms) {
-      Machine machine(routines(), tape, kNormalsPerDraw<Real>);
+      Machine& machine = machine_for(program, tape, kNormalsPerDraw<Real>);
       set_point(tape, machine, view);
       for (int tile = 0; tile < block.stride; tile += lanes) {
         for (int round = 0; round < rounds; ++round) {
@@ -153,7 +163,7 @@ class TypedKernels {
     const int rows = rows_for(tape);
     const int lanes = routines().lanes;
     const std::vector<Input> state = state_of(block.program->sizes, Source::sum, block.program->sizes.sums);
-    Machine machine(routines(), tape, rows, state);
+    Machine& machine = machine_for(*block.program, tape, rows, state);
     const std::size_t per_step = machine.shared_results().size();
     std::vector<Real> shared(per_step * kFlushSteps * points);
     std::vector<double> steps;
@@ -201,7 +211,7 @@ class TypedKernels {
     const Tape& tape = block.program->observe;
     const int lanes = routines().lanes;
     const View view(block, point);
-    Machine machine(routines(), tape, 1);
+    Machine& machine = machine_for(*block.program, tape, 1);
     set_point(tape, machine, view, static_cast<double>(observation.step), observation.record);
     std::vector<Real> whole_sum(lanes);
     for (int tile = 0; tile < block.stride; tile += lanes) {

@@ -65,7 +65,7 @@ void fill(const Stream& stream, std::uint64_t first_trajectory, std::uint64_t fi
 
 template <class Real>
 TileRoutines routines() {
-  return {kTileLanes<Real>, operation<Real>, fill<Real, fill_normals<Real>>,
+  return {kTileLanes<Real>, kRegisterBytes, operation<Real>, fill<Real, fill_normals<Real>>,
           fill<Real, fill_joined_normals<Real>>, fill<Real, fill_uniforms<Real>>};
 }
 

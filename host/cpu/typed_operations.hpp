@@ -15,6 +15,7 @@ struct TileCall {
 
 struct TileRoutines {
   int lanes;
+  int register_bytes;
   /// Bit i of `shared` says that operand i is one number.
   decltype(TileCall::run) (*operation)(Op op, unsigned shared);
   /// As in tile.hpp, with numbers of the routines' precision.

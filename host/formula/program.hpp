@@ -1,6 +1,5 @@
-// A small system whose physics is only known at run time. A model writes it as expressions; the CPU
-// interprets it over tiles of trajectories, and the GPU compiles it into the kernels of any other small
-// system.
+// A small system whose physics is only known at run time. A model writes it as expressions; the CPU runs
+// it over tiles of trajectories, and the GPU compiles it into the kernels of any other small system.
 #pragma once
 
 #include <algorithm>

@@ -63,7 +63,7 @@ std::vector<int> count_uses(const Tape& tape) {
   return uses;
 }
 
-/// Fewer instructions are faster on the GPU, and far faster in the interpreter.
+/// Fewer instructions are faster on every back end.
 void fuse(Tape& tape) {
   const std::vector<int> uses = count_uses(tape);
   const auto lone = [&](int index, Op op) {
@@ -110,6 +110,15 @@ int Tape::inputs_from(Source source) const {
       count = std::max(count, instruction.input.index + 1);
   }
   return count;
+}
+
+std::vector<int> Tape::last_uses() const {
+  std::vector<int> uses(code.size());
+  for (int index = 0; index < std::ssize(code); ++index) {
+    for (int i = 0; i < operand_count(code[index].op); ++i) uses[code[index].operands[i]] = index;
+  }
+  for (const int output : outputs) uses[output] = static_cast<int>(code.size());
+  return uses;
 }
 
 std::vector<int> Tape::shared_results() const {

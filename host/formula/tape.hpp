@@ -26,6 +26,8 @@ struct Tape {
 
   /// One more than the highest index read from a source.
   [[nodiscard]] int inputs_from(Source source) const;
+  /// For each instruction, the last that reads it. Outputs are read beyond the end.
+  [[nodiscard]] std::vector<int> last_uses() const;
   /// The instructions that do not vary but whose results those that do, or the outputs, need.
   [[nodiscard]] std::vector<int> shared_results() const;
 };
