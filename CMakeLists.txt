@@ -30,6 +30,8 @@ find_package(PkgConfig REQUIRED)
 find_package(TBB REQUIRED)
 find_package(tomlplusplus REQUIRED)
 pkg_check_modules(SLEEF REQUIRED IMPORTED_TARGET sleef)
+pkg_check_modules(XXHASH REQUIRED IMPORTED_TARGET libxxhash)
+find_library(CSV_LIBRARY csv REQUIRED)
 pkg_check_modules(ZSTD REQUIRED IMPORTED_TARGET libzstd)
 
 include(GNUInstallDirs)
@@ -47,25 +49,27 @@ target_compile_options(thermolearn_settings INTERFACE
 target_compile_definitions(thermolearn_settings INTERFACE $<$<BOOL:${THERMOLEARN_HAS_CUDA}>:THERMOLEARN_WITH_CUDA>)
 target_link_libraries(thermolearn_settings INTERFACE Boost::headers fmt::fmt TBB::tbb PkgConfig::SLEEF)
 
-# A model is the folder host/models/NAME/ and, unless all its physics is typed, include/thermolearn/models/NAME.hpp.
+# A model is the folder host/models/NAME/. Kernels are built for each header in include/thermolearn/models/.
+file(GLOB physics_headers CONFIGURE_DEPENDS include/thermolearn/models/*.hpp)
+foreach(header IN LISTS physics_headers)
+  cmake_path(GET header STEM model)
+  list(APPEND THERMOLEARN_MODELS ${model})
+endforeach()
 file(GLOB model_declarations CONFIGURE_DEPENDS host/models/*/model.cpp)
 foreach(declaration IN LISTS model_declarations)
   cmake_path(GET declaration PARENT_PATH folder)
   cmake_path(GET folder FILENAME model)
-  if(EXISTS ${PROJECT_SOURCE_DIR}/include/thermolearn/models/${model}.hpp)
-    list(APPEND THERMOLEARN_MODELS ${model})
-  endif()
   string(APPEND MODEL_DECLARATIONS "namespace ${model} {\nModel declare();\n}\n")
   string(APPEND MODEL_CALLS "${model}::declare(), ")
 endforeach()
 configure_file(host/models/all_models.cpp.in all_models.cpp @ONLY)
 
 file(GLOB host_sources CONFIGURE_DEPENDS
-  host/analysis/*.cpp host/config/*.cpp host/formula/*.cpp host/io/*.cpp host/models/*.cpp host/models/*/*.cpp host/run/*.cpp host/theory/*.cpp)
+  host/analysis/*.cpp host/config/*.cpp host/data/*.cpp host/formula/*.cpp host/io/*.cpp host/models/*.cpp host/models/*/*.cpp host/run/*.cpp host/theory/*.cpp)
 list(FILTER host_sources EXCLUDE REGEX "formula/(evaluator|expr|tape)")  # the back ends need these
 add_library(thermolearn_host OBJECT ${host_sources} ${PROJECT_BINARY_DIR}/all_models.cpp)
 target_link_libraries(thermolearn_host PUBLIC thermolearn_job cereal::cereal Eigen3::Eigen tomlplusplus::tomlplusplus PkgConfig::ZSTD
-  hdf5::hdf5_hl hdf5::hdf5)
+  PkgConfig::XXHASH ${CSV_LIBRARY} hdf5::hdf5_hl hdf5::hdf5)
 target_compile_definitions(thermolearn_host PRIVATE THERMOLEARN_VERSION="${PROJECT_VERSION}")
 
 add_library(thermolearn_job STATIC host/backend/ensemble.cpp host/backend/job.cpp host/backend/tally.cpp

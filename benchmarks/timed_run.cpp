@@ -19,7 +19,7 @@ int main(int argc, char** argv) try {
   // The peers warm up too, those on the GPU with a whole run.
   thermolearn::run(options.backend == "cuda"
                        ? config
-                       : thermolearn::Config(config).set("trajectories", 1.0).set("duration", 1e-6),
+                       : thermolearn::Config("single-weight").set("trajectories", 1.0).set("duration", 1e-6),
                    options);
 
   const auto start = std::chrono::steady_clock::now();

@@ -22,6 +22,7 @@ class GpuWorker final : public Worker {
   void leave_job() override;
   void begin_block(Range block, std::span<const std::byte> state) override;
   void end_block() override;
+  [[nodiscard]] std::size_t state_bytes() const override { return state_bytes_; }
   [[nodiscard]] std::vector<std::byte> state() override;
   [[nodiscard]] std::uint64_t launch_steps() const override;
   void advance(int points, std::uint64_t from, std::uint64_t to) override;

@@ -16,7 +16,7 @@ using RecordKernel = void (*)(Block block, RecordLaunch records);
 inline constexpr int kWidestFusion = 8;
 
 template <class Real>
-Footprint small_system_footprint(const Sizes& sizes, std::int64_t /*size*/) {
+Footprint small_system_footprint(const Sizes& sizes, const Extent& /*extent*/) {
   return {kThreadsPerBlock, sizes.fields() * std::int64_t{sizeof(Real)}, sizes.sums};
 }
 

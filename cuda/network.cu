@@ -5,8 +5,7 @@
 #include <bit>
 
 #include "backend/kernel_choice.hpp"
-#include "cuda/grids.hpp"
-#include "cuda/record.cuh"
+#include "cuda/observed.cuh"
 #include "cuda/team.cuh"
 
 namespace thermolearn {
@@ -45,41 +44,8 @@ __global__ void __launch_bounds__(kThreadsPerBlock, 1)
                                     {task.histograms, task.filled_by_kernel, records.trajectories});
   const auto observed =
       NetworkOperations<Physics, Real>::observe(team, launch.scalars, team.thread(), task.step, task.data);
-  if (!team.leads()) return;
-  THERMOLEARN_UNROLL
-  for (int i = 0; i < Physics::kSizes.values; ++i) {
-    static_cast<Real*>(records.values)[std::int64_t{launch.block.stride} * i + team.position()] = observed[i];
-  }
+  if (team.leads()) leave_values(observed, launch.block, records, team.position());
 }
-
-/// The source of record.cuh: what network_observe_kernel left in global memory.
-template <class Precision, int Values>
-class Observed {
- public:
-  using Real = Precision;
-  using Loaded = Array<Real, Values>;
-  static constexpr int kValues = Values;
-
-  __device__ __forceinline__ Observed(const Block& block, const RecordLaunch& records,
-                                      const RecordTask& /*task*/)
-      : values_(static_cast<const Real*>(records.values)), stride_(block.stride) {}
-
-  [[nodiscard]] __device__ __forceinline__ Array<Real, Values> load(int at) const {
-    Array<Real, Values> values;
-    THERMOLEARN_UNROLL
-    for (int i = 0; i < Values; ++i) values[i] = values_[stride_ * i + at];
-    return values;
-  }
-
-  [[nodiscard]] __device__ __forceinline__ static Array<Real, Values> observe(
-      const Array<Real, Values>& values) {
-    return values;
-  }
-
- private:
-  const Real* values_;
-  std::int64_t stride_;
-};
 
 template <class Physics, class Real>
 class NetworkKernels {
@@ -109,8 +75,8 @@ class NetworkKernels {
   }
 
   /// A block holds the threads' own numbers, then their weights, then the blocks' sums.
-  static Footprint footprint(const Sizes& /*sizes*/, std::int64_t size) {
-    const TeamShape shape = shape_for(size);
+  static Footprint footprint(const Sizes& /*sizes*/, const Extent& extent) {
+    const TeamShape shape = shape_for(extent.weights);
     const std::size_t per_thread = sizeof(Real) * Physics::kSizes.fields() + shape.octets * kOctetBytes;
     const std::size_t block_sums = sizeof(Real) * 2 * kMostSums * (shape.threads / kThreadsPerBlock);
     return {divide_up(kThreadsPerBlock, shape.threads),
@@ -157,8 +123,7 @@ class NetworkKernels {
 
   static void record(const Block& block, const RecordLaunch& records) {
     launch_teams("observing networks", network_observe_kernel<Physics, Real>, block, false, records);
-    launch_records(record_kernel<Observed<Real, Physics::kSizes.values>>, Physics::kSizes.values,
-                   sizeof(Real), block, records);
+    record_values<Real, Physics::kSizes.values>(block, records);
   }
 };
 

@@ -17,7 +17,7 @@ std::string text(const Result& result, const char* attribute) {
   return std::get<std::string>(result.attributes.at(attribute));
 }
 
-Config config_of(const std::map<std::string, std::string>& row) {
+Config protocol_of(const std::map<std::string, std::string>& row) {
   return single_weight(fmt::format(
       "ramp_time = {}\nstiffness = {}\ntemperature = {}\nrecords = 2\ntrajectories = 256\ndt = 0.01",
       row.at("duration"), row.at("stiffness"), row.at("temperature")));
@@ -27,7 +27,7 @@ TEST(Optimize, FindsTheLeastHeatForAGivenRate) {
   for (const auto& row : read_reference("protocol_fixed_rate.csv")) {
     const auto number = [&](const char* column) { return std::stod(row.at(column)); };
     const Result result = optimize(
-        config_of(row).set("learning_rate", number("rate")).set("relax_time", 12.0), {"heat"}, on_cpu());
+        protocol_of(row).set("learning_rate", number("rate")).set("relax_time", 12.0), {"heat"}, on_cpu());
     EXPECT_NEAR(last(result, "heat_theory") / number("heat"), 1, 1e-5);
     EXPECT_NEAR(last(result, "heat_unoptimized_theory") / number("ramp_heat"), 1, 1e-8);
     EXPECT_NEAR(result.numbers("node_value").front(), number("rate_start") / number("rate"), 0.005);
@@ -39,7 +39,7 @@ TEST(Optimize, FindsTheGreatestEfficiency) {
   for (const auto& row : read_reference("protocol_best_efficiency.csv")) {
     const std::string efficiency = row.at("readout") == "sign" ? "efficiency_sign" : "efficiency";
     const Result result =
-        optimize(config_of(row).set("duration", std::stod(row.at("duration"))), {efficiency, true}, on_cpu());
+        optimize(protocol_of(row).set("duration", std::stod(row.at("duration"))), {efficiency, true}, on_cpu());
     EXPECT_NEAR(last(result, efficiency + "_theory") / std::stod(row.at("efficiency")), 1, 1e-4);
     EXPECT_NEAR(last(result, "mean_aligned_theory") / std::stod(row.at("mean_aligned")), 1, 0.01);
   }

@@ -6,7 +6,7 @@
 
 namespace thermolearn {
 
-Binning covering(Binning binning, std::span<const double> pilot) {
+Binning covering(Binning binning, std::span<const double> pilot, double lattice) {
   const auto count = static_cast<double>(pilot.size());
   const double mean = std::accumulate(pilot.begin(), pilot.end(), 0.0) / count;
   double variance = 0;
@@ -19,6 +19,9 @@ Binning covering(Binning binning, std::span<const double> pilot) {
   const double high = std::max(mean + 5 * std::sqrt(variance), greatest + padding);
   binning.low = low;
   binning.width = (high - low) / binning.bins;
+  if (lattice == 0) return binning;
+  binning.width = std::ceil(binning.width / lattice) * lattice;
+  binning.low = (std::round((low + high - binning.bins * binning.width) / (2 * lattice)) - 0.5) * lattice;
   return binning;
 }
 

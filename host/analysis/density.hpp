@@ -10,7 +10,7 @@
 namespace thermolearn {
 
 /// Sets a binning's range to hold nearly all of the distribution that the pilot samples come from.
-Binning covering(Binning binning, std::span<const double> pilot);
+Binning covering(Binning binning, std::span<const double> pilot, double lattice = 0);
 
 /// One label's part of a histogram, normalised by all of that label's samples.
 struct Density {

@@ -15,6 +15,9 @@ namespace thermolearn {
 /// Told, from any thread and well under a second apart, of weight-steps done. It throws to stop the run.
 using Heartbeat = std::function<void(double weight_steps)>;
 
+/// A worker has left a very long start, step or record undone.
+struct Abandoned {};
+
 /// A CPU thread, or a stream of a GPU.
 class Worker {
  public:
@@ -24,9 +27,13 @@ class Worker {
   virtual void join_job(SharedTally& tally) = 0;
   virtual void leave_job() {}
 
+  /// While it returns true, the calls that start, advance and record may throw Abandoned, having changed nothing.
+  virtual void abandon_if(const std::function<bool()>& /*stopping*/) {}
+
   /// Starts the trajectories afresh, or from a `state` that an earlier block gave.
   virtual void begin_block(Range block, std::span<const std::byte> state) = 0;
   virtual void end_block() {}
+  [[nodiscard]] virtual std::size_t state_bytes() const = 0;
   [[nodiscard]] virtual std::vector<std::byte> state() = 0;
 
   /// A power of two of steps that the block takes in well under a second.

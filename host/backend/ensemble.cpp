@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <chrono>
 #include <cmath>
 #include <deque>
 #include <limits>
@@ -30,6 +31,10 @@ class Dispatcher {
   [[nodiscard]] bool overflowed() const { return std::ranges::any_of(tallies_, &SharedTally::overflowed); }
 
   void serve(Worker& worker) try {
+    worker.abandon_if([this] {
+      slow_down(pacer_(0));
+      return pace_ == Pace::stop;
+    });
     const SharedTally* joined = nullptr;
     while (std::optional<Assignment> assignment = next()) {
       SharedTally& tally = tallies_[assignment->job];
@@ -78,34 +83,56 @@ class Dispatcher {
   }
 
   void run_block(Worker& worker, Assignment& assignment) {
-    const SharedTally& tally = tallies_[assignment.job];
-    const Schedule& schedule = tally.schedule();
     auto& [trajectories, cursor, state] = assignment.block;
-    const auto weights =
-        static_cast<double>(trajectories.count) * static_cast<double>(tally.job().workload.weights);
-    worker.begin_block(trajectories, std::exchange(state, {}));
-    const std::uint64_t launch_steps = worker.launch_steps();
-    while (!schedule.finished(cursor) && pace_ != Pace::pause) {
-      if (const auto due = schedule.due(cursor); !due.empty()) {
-        worker.record(due);
-        cursor.next_event += due.size();
-        continue;
+    const bool afresh = state.empty();
+    const auto began = std::chrono::steady_clock::now();
+    if (advance(worker, tallies_[assignment.job], assignment.block)) {
+      worker.end_block();
+      if (tallies_[assignment.job].schedule().finished(cursor)) return slow_down(pacer_(0));
+      const std::chrono::duration<double> spent = std::chrono::steady_clock::now() - began;
+      if (pace_ == Pace::stop && afresh &&
+          spent.count() * kBytesWorthASecond < static_cast<double>(worker.state_bytes()) && spent < kMostRepeated) {
+        cursor.step = 0;  // the same steps give the same bits again, and the records stay made
+      } else {
+        state = worker.state();
       }
-      const int points = schedule.running(cursor);
-      const std::uint64_t stop = schedule.next_stop(cursor, launch_steps);
-      worker.advance(points, cursor.step, stop);
-      const std::uint64_t steps = stop - std::exchange(cursor.step, stop);
-      slow_down(pacer_(static_cast<double>(steps) * points * weights));
     }
-    worker.end_block();
-    if (schedule.finished(cursor)) {
-      slow_down(pacer_(0));
-      return;
-    }
-    state = worker.state();
     const std::scoped_lock lock(mutex_);
     progress_[assignment.job].backlog.paused.push_back(std::move(assignment.block));
   }
+
+  /// Up to the block's end or a pause. Returns false if even its start was abandoned.
+  bool advance(Worker& worker, const SharedTally& tally, PausedBlock& block) {
+    const Schedule& schedule = tally.schedule();
+    auto& [trajectories, cursor, state] = block;
+    const auto weights =
+        static_cast<double>(trajectories.count) * static_cast<double>(tally.job().workload.weights);
+    bool started = false;
+    try {
+      worker.begin_block(trajectories, std::exchange(state, {}));
+      started = true;
+      const std::uint64_t launch_steps = worker.launch_steps();
+      while (!schedule.finished(cursor) && pace_ < Pace::pause) {
+        if (const auto due = schedule.due(cursor); !due.empty()) {
+          worker.record(due);
+          cursor.next_event += due.size();
+          continue;
+        }
+        const int points = schedule.running(cursor);
+        const std::uint64_t stop = schedule.next_stop(cursor, launch_steps);
+        worker.advance(points, cursor.step, stop);
+        const std::uint64_t steps = stop - std::exchange(cursor.step, stop);
+        slow_down(pacer_(static_cast<double>(steps) * points * weights));
+      }
+    } catch (const Abandoned&) {
+      return started;
+    }
+    return true;
+  }
+
+  /// A stop does not save a large state that is quick to reach again.
+  static constexpr double kBytesWorthASecond = 1e7;
+  static constexpr std::chrono::seconds kMostRepeated{10};
 
   std::span<JobProgress> progress_;
   const Pacer& pacer_;

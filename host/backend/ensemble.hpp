@@ -19,7 +19,7 @@ struct Stretch {
   Stretch take(std::uint64_t count);
 };
 
-/// Its records before the cursor are already in the tally.
+/// Its records before the cursor are already in the tally. Without a state it starts afresh.
 struct PausedBlock {
   Range trajectories;
   Cursor cursor;
@@ -51,7 +51,8 @@ struct JobProgress {
 /// Moves the whole blocks that come nearest to a `share` of the work left into backlogs of their own.
 std::vector<JobProgress> split_off(std::span<const Job> jobs, std::span<JobProgress> progress, double share);
 
-enum class Pace { go_on, finish_blocks, pause };
+/// A stop is a pause in a hurry: it gives up a little work where that saves time.
+enum class Pace { go_on, finish_blocks, pause, stop };
 
 /// Told, from any thread and well under a second apart, of weight-steps done. It may also throw.
 using Pacer = std::function<Pace(double weight_steps)>;

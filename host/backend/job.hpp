@@ -53,6 +53,12 @@ struct Range {
 struct Workload {
   std::int64_t weights = 1;
   double cost = 1;  // roughly, in steps of a single weight
+  std::int64_t numbers = 0;  // in the arrays of a large system
+  double survey_cost = 0;    // of the start or of a record, where that can far exceed a step's
+
+  [[nodiscard]] Extent extent() const { return {weights, numbers}; }
+  /// What limits the replicas of a block.
+  [[nodiscard]] std::int64_t bulk() const { return std::max(weights, numbers / 2); }
 };
 
 /// Sweep points that share their kernel and their noise, the longest first.

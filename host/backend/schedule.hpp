@@ -47,9 +47,10 @@ class Schedule {
     return rest.first(count);
   }
 
-  /// The next record's step, or the next multiple of `launch_steps` if that comes sooner.
+  /// The next record's step, unless a multiple of `launch_steps` or the end of a point comes sooner.
   [[nodiscard]] std::uint64_t next_stop(const Cursor& cursor, std::uint64_t launch_steps) const {
-    return std::min(events_[cursor.next_event].step, (cursor.step / launch_steps + 1) * launch_steps);
+    return std::min({events_[cursor.next_event].step, (cursor.step / launch_steps + 1) * launch_steps,
+                     job_->points[running(cursor) - 1].steps()});
   }
 
   /// How many points have steps left to take. They are the first ones.

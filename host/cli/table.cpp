@@ -115,6 +115,21 @@ std::string gain(const Result& result) {
   return fmt::format("\n{}\n{} = \"{}\"\n", aligned(rows, 1), text("control"), text("optimal_control"));
 }
 
+/// Landmarks of the theory, and the health of a sampler.
+std::string extras(const Result& result, const Grid& grid) {
+  if (!result.attributes.contains("table_extras")) return "";
+  const std::vector<std::string> names = result.names("table_extras");
+  std::vector<Row> rows{grid.swept()};
+  append(rows.back(), names);
+  for (std::size_t point = 0; point < grid.points(); ++point) {
+    const std::size_t row = grid.last_row(point);
+    Row& line = rows.emplace_back();
+    for (const std::string& key : grid.swept()) line.push_back(grid.text(result.at(key), row));
+    for (const std::string& name : names) line.push_back(rounded_like(result.numbers(name).at(row), 0));
+  }
+  return "\n" + aligned(rows, grid.swept().size());
+}
+
 std::string point_table(const Result& result, const Grid& grid, const std::vector<std::string>& names) {
   const std::size_t row = grid.last_row(0);
   std::vector<Row> rows{{fmt::format("at time {:.10g}", result.numbers("time_reached")[row])}};
@@ -164,7 +179,7 @@ std::string format_table(const Result& result, const std::vector<std::string>& w
                                  fmt::join(all, ", ")));
   }
   if (names.empty()) return "";
-  if (grid.points() == 1) return point_table(result, grid, names) + gain(result) + caveat(result);
+  if (grid.points() == 1) return point_table(result, grid, names) + extras(result, grid) + gain(result) + caveat(result);
 
   constexpr std::ptrdiff_t kObservablesAcross = 3;
   std::string text;
@@ -173,7 +188,7 @@ std::string format_table(const Result& result, const std::vector<std::string>& w
     text += (text.empty() ? "" : "\n") + sweep_table(result, grid, {first, end});
     first = end;
   }
-  return text + caveat(result);
+  return text + extras(result, grid) + caveat(result);
 }
 
 }  // namespace thermolearn::cli

@@ -13,6 +13,7 @@
 
 #include "config/limits.hpp"
 #include "config/text.hpp"
+#include "thermolearn/errors.hpp"
 
 namespace thermolearn {
 namespace {
@@ -21,17 +22,25 @@ double to_number(const toml::node& node) {
   return node.is_integer() ? static_cast<double>(node.as_integer()->get()) : node.as_floating_point()->get();
 }
 
-/// A list of [time, value] stands for the formula that joins them.
-std::string table_formula(const toml::array& points, const Config::Entry& entry) {
-  std::string formula = "table(t";
-  for (const toml::node& node : points) {
-    const toml::array& point = *node.as_array();
-    if (point.size() != 2 || !point[0].is_number() || !point[1].is_number())
-      refuse(entry.origin,
-             fmt::format("each point of '{}' must be a pair of numbers: [time, value].", entry.key));
-    formula += fmt::format(", {}, {}", to_number(point[0]), to_number(point[1]));
+Table to_table(const toml::array& rows, const Config::Entry& entry) {
+  const std::size_t columns = rows.front().as_array()->size();
+  std::vector<double> numbers;
+  for (std::size_t index = 1; const toml::node& node : rows) {
+    const toml::array& row = *node.as_array();
+    if (row.size() != columns || !std::all_of(row.begin(), row.end(), [](const auto& item) { return item.is_number(); }))
+      refuse(entry.origin, fmt::format("row {} of '{}' must be a list of {} numbers, like the first.", index, entry.key, columns));
+    for (const toml::node& item : row) numbers.push_back(to_number(item));
+    ++index;
   }
-  return formula + ")";
+  if (numbers.size() > kMaxListedNumbers) {
+    refuse(entry.origin, fmt::format("'{}' lists over {} numbers. Put them in a CSV file, and give its name.",
+                                     entry.key, kMaxListedNumbers));
+  }
+  try {
+    return {columns, std::move(numbers)};
+  } catch (const InputError& error) {
+    refuse(entry.origin, fmt::format("in '{}', {}", entry.key, error.what()));
+  }
 }
 
 Value to_value(const toml::node& node, const Config::Entry& entry) {
@@ -51,7 +60,7 @@ Value to_value(const toml::node& node, const Config::Entry& entry) {
     for (const toml::node& item : *array) words.push_back(item.as_string()->get());
     return words;
   }
-  if (array != nullptr && array->is_homogeneous(toml::node_type::array)) return table_formula(*array, entry);
+  if (array != nullptr && array->is_homogeneous(toml::node_type::array)) return to_table(*array, entry);
   if (array == nullptr ||
       !std::all_of(array->begin(), array->end(), [](const auto& item) { return item.is_number(); })) {
     refuse(entry.origin,
@@ -255,7 +264,9 @@ Config Config::from_file(const std::filesystem::path& path) {
     refuse(path.string(),
            fmt::format("cannot read this config: {}.", std::generic_category().message(errno)));
   text.resize(file.gcount());
-  return from_toml(text, path.string());
+  Config config = from_toml(text, path.string());
+  for (Entry& entry : config.entries_) entry.folder = path.parent_path();
+  return config;
 }
 
 Config Config::from_toml(std::string_view text, const std::string& source_name) {

@@ -13,6 +13,9 @@ inline constexpr std::int64_t kMaxSweepPoints = 1'000'000;
 inline constexpr std::int64_t kMaxRecords = 100'000;
 inline constexpr std::int64_t kMaxKept = 100'000'000;
 inline constexpr std::int64_t kMaxBins = 100'000;
+/// Of a table inside a config, and of one from a file.
+inline constexpr std::size_t kMaxListedNumbers = 18'000;
+inline constexpr std::size_t kMaxTableNumbers = 200'000'000;
 inline constexpr int kMaxThreads = 4096;
 
 }  // namespace thermolearn

@@ -25,6 +25,7 @@ bool within(const Bounds& bounds, double number) {
 }
 
 std::string in_words(const Bounds& bounds) {
+  if (bounds.lowest == kAnyNumber.lowest) return "of either sign";
   if (bounds.highest < Bounds{}.highest) return fmt::format("from {} to {}", bounds.lowest, bounds.highest);
   return fmt::format("{} {}", bounds.above_lowest ? "above" : "of at least", bounds.lowest);
 }
@@ -39,6 +40,9 @@ std::string what_is_wanted(const Parameter& parameter) {
     case Kind::flag: return "true or false";
     case Kind::formula: return "a formula in quotes, or a finite number";
     case Kind::names: return "a list of names";
+    case Kind::text: return "a name or a number";
+    case Kind::table: return "a list of rows, or the name of a file";
+    case Kind::list: return fmt::format("a list of finite numbers {}", range);
     case Kind::numbers: return fmt::format("a rising list of up to {} finite numbers {}", kMaxRecords, range);
   }
   return {};
@@ -55,11 +59,12 @@ std::optional<Value> as_count(const Parameter& parameter, const Value& value, bo
 }
 
 std::optional<Value> as_list(const Parameter& parameter, const Value& value) {
+  if (parameter.kind == Kind::list && as_number(value)) return as_list(parameter, std::vector{*as_number(value)});
   const auto* list = std::get_if<std::vector<double>>(&value);
   if (list == nullptr || list->empty() || std::ssize(*list) > kMaxRecords) return std::nullopt;
   if (!std::ranges::all_of(*list, [&](double number) { return within(parameter.bounds, number); }))
     return std::nullopt;
-  if (std::ranges::adjacent_find(*list, std::greater_equal<>()) != list->end()) return std::nullopt;
+  if (parameter.kind == Kind::numbers && std::ranges::adjacent_find(*list, std::greater_equal<>()) != list->end()) return std::nullopt;
   return value;
 }
 
@@ -74,6 +79,24 @@ std::optional<Value> as_names(const Value& value) {
   });
   std::erase(names, "");
   return names;
+}
+
+/// A list of [time, value] stands for the formula that joins them.
+Value as_formula(const Table& points, const Config::Entry& entry) {
+  if (points.columns() != 2)
+    refuse(entry.origin, fmt::format("each point of '{}' must be a pair of numbers: [time, value].", entry.key));
+  return fmt::format("table(t, {})", fmt::join(points.numbers(), ", "));
+}
+
+/// A file's name becomes absolute, so that the stored config finds it from anywhere.
+std::optional<Value> as_table(const Value& value, const Config::Entry& entry) {
+  if (const auto* row = std::get_if<std::vector<double>>(&value)) return Table(row->size(), *row);
+  if (std::holds_alternative<Table>(value)) return value;
+  const auto* name = std::get_if<std::string>(&value);
+  if (name == nullptr || name->empty()) return std::nullopt;
+  if (name->starts_with(kUnlistedTable))
+    refuse(entry.origin, fmt::format("'{}' was an array, which a result does not store. Give it again.", entry.key));
+  return std::filesystem::absolute(entry.folder / *name).string();
 }
 
 std::optional<Value> converted(const Parameter& parameter, const Value& value, const Config::Entry& entry) {
@@ -96,6 +119,7 @@ std::optional<Value> converted(const Parameter& parameter, const Value& value, c
              : as_number(value) ? std::optional<Value>(to_toml(value))
                                 : std::nullopt;
     case Kind::formula: {
+      if (const auto* points = std::get_if<Table>(&value)) return as_formula(*points, entry);
       const auto number = as_number(value);
       return word != nullptr                    ? std::optional(value)
              : number && std::isfinite(*number) ? std::optional<Value>(*number)
@@ -106,19 +130,24 @@ std::optional<Value> converted(const Parameter& parameter, const Value& value, c
       if (word != nullptr && (same_name(*word, "true") || same_name(*word, "false")))
         return same_name(*word, "true");
       return std::holds_alternative<bool>(value) ? std::optional(value) : std::nullopt;
-    case Kind::numbers: return as_list(parameter, value);
+    case Kind::numbers:
+    case Kind::list: return as_list(parameter, value);
+    case Kind::text:
+      if (word != nullptr) return value;
+      return as_number(value) ? std::optional<Value>(to_toml(value)) : std::nullopt;
+    case Kind::table: return as_table(value, entry);
   }
   return std::nullopt;
 }
 
 std::string remedy(const Parameter& parameter, const Value& value, const Config::Entry& entry) {
-  if (parameter.kind != Kind::numbers && !entry.swept &&
+  if (parameter.kind < Kind::numbers && !entry.swept &&
       (std::holds_alternative<std::vector<double>>(value) ||
        std::holds_alternative<std::vector<std::string>>(value))) {
     return "To try several values, sweep it.";
   }
   const bool text_for_number =
-      std::holds_alternative<std::string>(value) && parameter.choices.empty() && parameter.kind != Kind::flag;
+      std::holds_alternative<std::string>(value) && parameter.choices.empty() && parameter.kind != Kind::flag && parameter.kind != Kind::table;
   return fmt::format("{}For example: {} = {}",
                      text_for_number ? "Numbers take a decimal point and no quotes. " : "", parameter.name,
                      to_toml(parameter.default_value));
@@ -145,7 +174,8 @@ std::vector<Parameter> common_parameters(std::int64_t default_trajectories) {
        .default_value = 8.0,
        .help = "length of the run",
        .units = "time",
-       .bounds = kPositive},
+       .bounds = kPositive,
+       .is_clock = true},
       {.name = "relax_time",
        .default_value = 9.0,
        .help = "time after the end of the ramp",
@@ -218,13 +248,12 @@ std::vector<Parameter> common_parameters(std::int64_t default_trajectories) {
 std::string commented_defaults(const std::vector<Parameter>& parameters) {
   std::string text;
   for (const Parameter& parameter : parameters) {
-    const bool alternative = !parameter.instead_of.empty();
     std::string comment = parameter.help;
-    if (alternative) comment += ", instead of " + parameter.instead_of;
+    if (!parameter.instead_of.empty()) comment += ", instead of " + parameter.instead_of;
     if (!parameter.choices.empty()) comment += fmt::format(": {}", fmt::join(parameter.choices, ", "));
     if (parameter.or_formula) comment += ", or a formula";
     const std::string line =
-        fmt::format("{}{} = {}", alternative ? "# " : "", parameter.name, to_toml(parameter.default_value));
+        fmt::format("{}{} = {}", parameter.has_default() ? "" : "# ", parameter.name, to_toml(parameter.default_value));
     text += fmt::format("{:<26} # {}\n", line, comment);
   }
   return text;

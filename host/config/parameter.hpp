@@ -9,7 +9,8 @@
 
 namespace thermolearn {
 
-enum class Kind { number, count, choice, flag, numbers, formula, names };
+/// From `numbers` on, a key cannot be swept. Those must rise, and a `list` need not. A `table` may be a file's name.
+enum class Kind { number, count, choice, flag, formula, numbers, list, names, text, table };
 
 /// Where a sweep of a key can be extrapolated to.
 enum class Limit { none, infinity, zero_step };
@@ -22,11 +23,13 @@ struct Bounds {
 
 inline constexpr Bounds kPositive{.above_lowest = true};
 inline constexpr Bounds kNotNegative{};
+inline constexpr Bounds kAnyNumber{-std::numeric_limits<double>::max()};
+inline constexpr Bounds kProbability{0, 1};
 
 struct Parameter {
   std::string name;
   Kind kind = Kind::number;
-  /// For a key that stands `instead_of` another, only an example. A number may default to "auto".
+  /// For a key without a default, only an example. A number may default to "auto".
   Value default_value;
   std::string help;
   std::string units = "1";
@@ -44,6 +47,14 @@ struct Parameter {
   /// The user declared it, for formulas to use.
   bool constant = false;
 
+  /// It has no default.
+  bool optional = false;
+  /// A key that, when it is set, leaves this one without a meaning.
+  std::string unless{};
+  /// It gives the length of the run: a time, or a count of whole steps.
+  bool is_clock = false;
+
+  [[nodiscard]] bool has_default() const { return !optional && instead_of.empty(); }
   /// The value in the type of its kind (double, int64, string, bool, list; a formula is a string or a
   /// double), or an InputError.
   [[nodiscard]] Value checked(const Value& value, const Config::Entry& entry) const;

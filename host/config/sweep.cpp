@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <random>
 #include <stdexcept>
 
@@ -27,7 +28,7 @@ void refuse_repeats(const Sweep::Key& key) {
 
 Sweep::Sweep(const Config& config, const std::vector<Parameter>& parameters) {
   for (const Parameter& parameter : parameters) {
-    keys_.push_back({parameter, parameter.instead_of.empty() ? std::vector{parameter.default_value}
+    keys_.push_back({parameter, parameter.has_default() ? std::vector{parameter.default_value}
                                                              : std::vector<Value>{}});
   }
   for (const Config::Entry& entry : config.entries()) read(entry);
@@ -63,8 +64,8 @@ void Sweep::read(const Config::Entry& entry) {
   }
   Key& key = *found;
   key = {key.parameter, {}, entry.origin, entry.range, true, entry.from_file};
-  if (entry.swept && (key.parameter.kind == Kind::numbers || key.parameter.kind == Kind::names))
-    refuse(entry.origin, fmt::format("'{}' is a list, so it cannot be swept. Set it instead.", entry.key));
+  if (entry.swept && key.parameter.kind >= Kind::numbers)
+    refuse(entry.origin, fmt::format("'{}' is {}, so it cannot be swept. Set it instead.", entry.key, key.parameter.kind < Kind::text ? "a list" : "part of the data"));
   if (entry.values.empty())
     refuse(entry.origin, fmt::format("the sweep of '{}' is empty. Give it at least one value.", entry.key));
   for (const Value& value : entry.values) key.values.push_back(key.parameter.checked(value, entry));
@@ -84,11 +85,20 @@ void Sweep::settle_alternatives() {
     Key& unset = usual.given && key.from_file ? key : usual;
     unset = {unset.parameter, {}};
   }
+  for (Key& key : keys_) {
+    if (key.parameter.unless.empty() || !this->key(key.parameter.unless).given) continue;
+    if (key.given) {
+      refuse(key.origin, fmt::format("'{}' has no meaning beside '{}'. Remove one of them.", key.parameter.name,
+                                     key.parameter.unless));
+    }
+    key.values.clear();
+  }
   // Listed times end the run, unless its length is given too.
-  Key& duration = keys_[position("duration")];
+  Key& duration = keys_[position(clock())];
   const Key& times = key("times");
   if (times.given && !duration.given && !duration.values.empty()) {
-    duration.values = {std::get<std::vector<double>>(times.values.front()).back()};
+    const double end = std::get<std::vector<double>>(times.values.front()).back();
+    duration.values = {duration.parameter.kind == Kind::count ? Value(std::int64_t{std::llround(std::ceil(end))}) : Value(end)};
     duration.origin = times.origin;
   }
 }
@@ -101,6 +111,10 @@ std::size_t Sweep::position(std::string_view name) const {
 }
 
 const Sweep::Key& Sweep::key(std::string_view name) const { return keys_[position(name)]; }
+
+const std::string& Sweep::clock() const {
+  return std::ranges::find_if(keys_, [](const Key& key) { return key.parameter.is_clock; })->parameter.name;
+}
 
 Settings Sweep::point(std::size_t index) const { return {*this, index}; }
 

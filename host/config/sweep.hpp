@@ -37,6 +37,8 @@ class Sweep {
   [[nodiscard]] std::vector<const Key*> axes() const;
   [[nodiscard]] const std::vector<Key>& keys() const { return keys_; }
   [[nodiscard]] const Key& key(std::string_view name) const;
+  /// The name of the key that gives the length of the run.
+  [[nodiscard]] const std::string& clock() const;
 
   /// Every key with its value, as TOML that gives this sweep again.
   [[nodiscard]] std::string to_toml() const;
@@ -59,16 +61,30 @@ class Settings {
   /// Whether the model has such a key, in this config.
   [[nodiscard]] bool declares(std::string_view key) const;
   [[nodiscard]] bool has(std::string_view key) const { return !sweep_->key(key).values.empty(); }
+  /// Whether the model has this key, and it is a number rather than "auto".
+  [[nodiscard]] bool is_number(std::string_view key) const {
+    return declares(key) && has(key) && std::holds_alternative<double>(value(key));
+  }
+  [[nodiscard]] const std::string& clock() const { return sweep_->clock(); }
+  [[nodiscard]] std::size_t values_of(std::string_view key) const { return sweep_->key(key).values.size(); }
   [[nodiscard]] bool given(std::string_view key) const { return sweep_->key(key).given; }
   [[nodiscard]] const Value& value(std::string_view key) const;
   [[nodiscard]] double number(std::string_view key) const { return std::get<double>(value(key)); }
   [[nodiscard]] std::uint64_t count(std::string_view key) const { return std::get<std::int64_t>(value(key)); }
+  /// A count, for arithmetic.
+  [[nodiscard]] double amount(std::string_view key) const { return static_cast<double>(count(key)); }
+  [[nodiscard]] const std::vector<double>& list(std::string_view key) const {
+    return std::get<std::vector<double>>(value(key));
+  }
   [[nodiscard]] bool flag(std::string_view key) const { return std::get<bool>(value(key)); }
   [[nodiscard]] const std::string& word(std::string_view key) const {
     return std::get<std::string>(value(key));
   }
   /// The position of a choice among its key's choices.
   [[nodiscard]] int choice(std::string_view key) const;
+
+  /// Where the user wrote a key, for messages.
+  [[nodiscard]] const std::string& origin(std::string_view key) const { return sweep_->key(key).origin; }
 
   /// A key's formula, in the user's constants and these further names. Throws InputError.
   [[nodiscard]] Expr formula(std::string_view key, Names names = {}) const;

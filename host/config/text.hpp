@@ -19,7 +19,10 @@ std::optional<std::string> name_under(std::string_view table, const std::string&
 /// "Did you mean 'x'?" if a candidate is close to `name`, else a sentence that lists them all.
 std::string suggestion(std::string_view name, const std::vector<std::string>& candidates);
 
-/// TOML that reads back as exactly this value.
+/// How the text starts that stands for a table too large to list, or with named columns.
+inline constexpr std::string_view kUnlistedTable = "<array>";
+
+/// TOML that reads back as exactly this value, but for such a table.
 std::string to_toml(const Value& value);
 
 /// A dotted key, with quotes around the parts that need them.

@@ -24,7 +24,14 @@ double round_number_below(double limit) {
   return limit > 0 ? std::strtod((digit + scientific.substr(exponent)).c_str(), nullptr) : 0;
 }
 
+bool counts_steps(const Settings& settings) {
+  return settings.has(settings.clock()) && std::holds_alternative<std::int64_t>(settings.value(settings.clock()));
+}
+
+}  // namespace
+
 double duration_of(const Settings& settings, double ramp_end) {
+  if (counts_steps(settings)) return settings.amount(settings.clock());
   const char* key = settings.has("duration") ? "duration" : "relax_time";
   const double duration = settings.number(key) + (settings.has("duration") ? 0 : ramp_end);
   if (!(duration > 0 && std::isfinite(duration))) {
@@ -34,12 +41,11 @@ double duration_of(const Settings& settings, double ramp_end) {
   return duration;
 }
 
-}  // namespace
-
 Timeline::Timeline(const Settings& settings, double ramp_end, const StepRule& rule)
-    : duration_(duration_of(settings, ramp_end)),
+    : duration_(rule.duration > 0 && !settings.is_number("duration") ? rule.duration : duration_of(settings, ramp_end)),
+      counts_steps_(counts_steps(settings)),
       requested_dt_(rule.kind == StepRule::Kind::fixed ? rule.dt
-                    : std::holds_alternative<double>(settings.value("dt"))
+                    : settings.is_number("dt")
                         ? settings.number("dt")
                         : round_number_below(std::min(duration_ / kFewestAutomaticSteps, rule.dt))),
       listed_times_(settings.has("times") ? &std::get<std::vector<double>>(settings.value("times"))
@@ -47,7 +53,7 @@ Timeline::Timeline(const Settings& settings, double ramp_end, const StepRule& ru
       records_(listed_times_ != nullptr ? listed_times_->size() : settings.count("records")) {
   const double exact_steps = duration_ / requested_dt_;
   if (!(exact_steps <= static_cast<double>(kMaxCounterIndex))) {
-    settings.refuse(settings.given("dt") ? "dt" : "duration",
+    settings.refuse(settings.is_number("dt") ? "dt" : settings.clock(),
                     fmt::format("duration = {} takes {:.3g} steps of dt = {}, more than 2^48", duration_,
                                 exact_steps, requested_dt_),
                     "Shorten the run or raise dt.");
@@ -58,6 +64,8 @@ Timeline::Timeline(const Settings& settings, double ramp_end, const StepRule& ru
   const double steps = fits ? nearest : std::max(1.0, std::ceil(exact_steps));
   steps_ = static_cast<std::uint64_t>(steps);
   dt_ = fits ? requested_dt_ : duration_ / steps;
+
+  if (counts_steps_ && listed_times_ == nullptr) records_ = std::min<std::uint64_t>(records_, steps_ + 1);
 
   if (listed_times_ != nullptr && listed_times_->back() > duration_ * (1 + kRounding)) {
     settings.refuse(
@@ -75,7 +83,8 @@ Timeline Timeline::halved(int times) const {
 double Timeline::time_requested(std::size_t record) const {
   if (listed_times_ != nullptr) return (*listed_times_)[record];
   if (record + 1 == records_) return duration_;
-  return duration_ * static_cast<double>(record) / static_cast<double>(records_ - 1);
+  const double time = duration_ * static_cast<double>(record) / static_cast<double>(records_ - 1);
+  return counts_steps_ ? std::round(time) : time;
 }
 
 std::uint64_t Timeline::step(std::size_t record) const {

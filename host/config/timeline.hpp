@@ -18,11 +18,15 @@ struct StepRule {
   };
   double dt;
   Kind kind = Kind::numerical;
+  double duration = 0;  // for a model whose duration may be "auto"
 };
+
+/// `ramp_end` is where relax_time starts. Throws InputError.
+double duration_of(const Settings& settings, double ramp_end = 0);
 
 class Timeline {
  public:
-  /// `ramp_end` is where relax_time starts. Throws InputError.
+  /// Throws InputError.
   Timeline(const Settings& settings, double ramp_end, const StepRule& rule);
 
   [[nodiscard]] double duration() const { return duration_; }
@@ -47,6 +51,7 @@ class Timeline {
 
  private:
   double duration_;
+  bool counts_steps_;
   double requested_dt_;
   double dt_ = 0;
   std::uint64_t steps_ = 0;

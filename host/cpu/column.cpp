@@ -90,6 +90,21 @@ void draw_words(const Stream& stream, std::uint64_t first_lane, std::uint64_t dr
 }
 
 template <class Real>
+[[gnu::flatten]] Array<Pack<Real>, 4> four_uniforms(const Stream& stream, std::uint64_t first_lane, std::uint64_t index,
+                                   Bits<Real> offsets) {
+  Bits<Real> words[8];
+  if constexpr (kSingle<Real>) {
+    draw_words<Real>(stream, first_lane, index, offsets, words);
+    return {{uniform(words[0]), uniform(words[1]), uniform(words[2]), uniform(words[3])}};
+  } else {
+    draw_words<Real>(stream, first_lane, 2 * index, 2 * offsets, words);
+    draw_words<Real>(stream, first_lane, 2 * index + 1, 2 * offsets, words + 4);
+    return {{uniform(words[0], words[1]), uniform(words[2], words[3]), uniform(words[4], words[5]),
+             uniform(words[6], words[7])}};
+  }
+}
+
+template <class Real>
 Pack<Real> one_normal(const Stream& stream, std::uint64_t first_lane, std::uint64_t draw) {
   Bits<Real> words[4];
   draw_words<Real>(stream, first_lane, draw, Bits<Real>{}, words);
@@ -113,6 +128,8 @@ template void fill_words<float>(const Stream&, std::uint64_t, std::uint64_t, int
 template void fill_words<double>(const Stream&, std::uint64_t, std::uint64_t, int, WideWords*, Upcoming);
 template void draw_words<float>(const Stream&, std::uint64_t, std::uint64_t, Words, Words*);
 template void draw_words<double>(const Stream&, std::uint64_t, std::uint64_t, WideWords, WideWords*);
+template Array<Pack<float>, 4> four_uniforms<float>(const Stream&, std::uint64_t, std::uint64_t, Words);
+template Array<Pack<double>, 4> four_uniforms<double>(const Stream&, std::uint64_t, std::uint64_t, WideWords);
 template Pack<float> one_normal(const Stream&, std::uint64_t, std::uint64_t);
 template Pack<double> one_normal(const Stream&, std::uint64_t, std::uint64_t);
 template Pack<float> one_uniform(const Stream&, std::uint64_t, std::uint64_t);

@@ -22,6 +22,8 @@ constexpr std::uint64_t kBlockWeights = 1 << 17;
 /// Or the hardware prefetches another thread's state, and both stall.
 constexpr std::size_t kPrefetchGuard = 16384;
 constexpr double kLaunchCost = 1 << 26;  // about 10 ms
+constexpr double kCostWorthWatching = 8 * kLaunchCost;
+constexpr std::int64_t kWorkBetweenLooks = 1 << 20;
 
 /// Isolated, so that a waiting thread does not start another block on the same scratch memory.
 void share_out(int tasks, void (*task)(void*, int), void* context) {
@@ -51,8 +53,10 @@ class CpuWorker final : public Worker {
     sums_.resize(job().sums_per_record());
   }
 
+  void abandon_if(const std::function<bool()>& stopping) override { stopping_ = stopping; }
+
   void begin_block(Range block, std::span<const std::byte> state) override {
-    const Footprint footprint = kernels_.footprint(job().workload.weights);
+    const Footprint footprint = kernels_.footprint(job().workload.extent());
     const std::size_t stride = footprint.padded(static_cast<int>(block.count));
     const std::size_t points = job().points.size();
     const StateLayout layout(footprint, points * stride);
@@ -69,7 +73,10 @@ class CpuWorker final : public Worker {
               layout.totals(state_.data()),
               job().workload.weights,
               threads_to_spare_ ? share_out : nullptr,
-              kernels_.program};
+              kernels_.program,
+              job().workload.numbers};
+    if (stopping_ && std::max(job().workload.cost, job().workload.survey_cost) * block_.stride > kCostWorthWatching)
+      block_.watch = {look, this};
     if (state.empty()) {
       kernels_.start(block_, static_cast<int>(points));
     } else {
@@ -77,6 +84,7 @@ class CpuWorker final : public Worker {
     }
   }
 
+  [[nodiscard]] std::size_t state_bytes() const override { return state_bytes_; }
   [[nodiscard]] std::vector<std::byte> state() override {
     return {state_.data(), state_.data() + state_bytes_};
   }
@@ -87,7 +95,18 @@ class CpuWorker final : public Worker {
   }
 
   void advance(int points, std::uint64_t from, std::uint64_t to) override {
-    kernels_.advance(block_, points, from, to);
+    if (job().workload.cost * block_.stride <= kCostWorthWatching) {
+      Block unwatched = block_;
+      unwatched.watch = {};
+      return kernels_.advance(unwatched, points, from, to);
+    }
+    const std::vector<std::byte> before = state();
+    try {
+      kernels_.advance(block_, points, from, to);
+    } catch (const Abandoned&) {
+      std::ranges::copy(before, state_.begin());
+      throw;
+    }
   }
 
   void record(std::span<const RecordEvent> events) override {
@@ -100,12 +119,23 @@ class CpuWorker final : public Worker {
 
   [[nodiscard]] const Job& job() const { return tally_->job(); }
 
+  static void look(void* context, std::int64_t work) {
+    auto& worker = *static_cast<CpuWorker*>(context);
+    if ((worker.unwatched_work_ += work) < kWorkBetweenLooks) return;
+    worker.unwatched_work_ = 0;
+    if (worker.stopping_()) throw Abandoned();
+  }
+
   void record(const RecordEvent& event) {
     const PointPlan& point = job().points[event.point];
     const RecordPlan& plan = point.records[event.record];
     const auto count = static_cast<int>(range_.count);
+    // A record that may be abandoned adds nothing to the tally until it is whole.
+    std::vector<std::vector<std::uint64_t>> held(block_.watch.look == nullptr ? 0 : plan.histograms.size());
     auto add = [&](int histogram, const std::int32_t* counters, int hits) {
-      add_counts(event, histogram, plan.histograms[histogram], {counters, counters + hits});
+      if (held.empty()) return add_counts(event, histogram, plan.histograms[histogram], {counters, counters + hits});
+      held[histogram].resize(plan.histograms[histogram].counters());
+      for (int hit = 0; hit < hits; ++hit) ++held[histogram][counters[hit]];
     };
     Observation observation{event.step, plan.data.data(), values_.data(), {.trajectories = count}};
     KernelHistograms& by_kernel = observation.histograms;
@@ -127,6 +157,11 @@ class CpuWorker final : public Worker {
     for (int histogram = by_kernel.count; histogram < std::ssize(plan.histograms); ++histogram) {
       routines_.find_counters(values_.data(), block_.stride, plan.histograms[histogram], counters_.data());
       add(histogram, counters_.data(), count);
+    }
+    for (std::size_t histogram = 0; histogram < held.size(); ++histogram) {
+      tally_->add_counts(event, histogram, [&](std::span<std::uint64_t> counts) {
+        std::ranges::transform(held[histogram], counts, counts.begin(), std::plus<>());
+      });
     }
     for (std::size_t i = 0; i < point.kept_values.size(); ++i) {
       const std::span<double> kept = tally_->kept(event, i, range_);
@@ -163,6 +198,8 @@ class CpuWorker final : public Worker {
 
   Target simd_;
   bool threads_to_spare_;
+  std::function<bool()> stopping_;
+  std::int64_t unwatched_work_ = 0;
   SharedTally* tally_ = nullptr;
   KernelTable kernels_{};
   TallyRoutines routines_{};
@@ -190,14 +227,14 @@ class CpuBackend final : public Backend {
   [[nodiscard]] std::string arithmetic() const override { return fmt::format("cpu ({})", instructions()); }
 
   [[nodiscard]] Footprint footprint(const Job& job) const override {
-    return job.kernels.on(simd_, job.precision).footprint(job.workload.weights);
+    return job.kernels.on(simd_, job.precision).footprint(job.workload.extent());
   }
 
   /// Larger blocks spend less on merging, and more of them feed more threads, so both grow with the ensemble.
   [[nodiscard]] std::uint64_t block_size(const Job& job) const override {
     const auto balanced = static_cast<std::uint64_t>(9 * std::sqrt(job.trajectories));
     const std::uint64_t largest =
-        std::min({kLargestBlock, balanced, job.trajectories / 16, kBlockWeights / job.workload.weights});
+        std::min({kLargestBlock, balanced, job.trajectories / 16, kBlockWeights / job.workload.bulk()});
     return std::max<std::uint64_t>(footprint(job).granularity, std::bit_floor(largest));
   }
 

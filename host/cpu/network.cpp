@@ -19,8 +19,8 @@ class NetworkKernels {
   using OwnTeam = Team<Real, Physics::kFields>;
 
   /// A block holds the replicas' own numbers, once for each of their lanes, and then their weights.
-  static Footprint footprint(const Sizes& /*sizes*/, std::int64_t size) {
-    const NetworkLayout layout(size);
+  static Footprint footprint(const Sizes& /*sizes*/, const Extent& extent) {
+    const NetworkLayout layout(extent.weights);
     const std::int64_t per_lane =
         Physics::kSizes.fields() + std::int64_t{layout.octets} * kOctet * Physics::kFields;
     return {layout.narrow() ? Lane::kLanes : 1, per_lane * layout.lanes * std::int64_t{sizeof(Real)},
@@ -36,7 +36,7 @@ class NetworkKernels {
     Real* weights =
         static_cast<Real*>(block.fields) + std::int64_t{scalars.stride} * Physics::kSizes.fields();
     const std::int64_t per_replica = std::int64_t{layout.lanes} * layout.octets * kOctet * Physics::kFields;
-    for (int position = 0; position < block.stride; position += footprint({}, block.size).granularity) {
+    for (int position = 0; position < block.stride; position += footprint({}, {block.size}).granularity) {
       OwnTeam team(block, position, reinterpret_cast<Lane*>(weights + position * per_replica), histograms);
       work(team, scalars, position * layout.lanes, position);
     }

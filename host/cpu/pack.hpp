@@ -6,6 +6,8 @@
 
 #include <sleef.h>
 
+#include <utility>
+
 #include "cpu/sine.hpp"
 #include "thermolearn/physics/trajectory.hpp"
 
@@ -195,6 +197,19 @@ struct Pack {
     return load_converted(entries);
   }
 };
+
+template <int Distance, class Real, int... Lanes>
+THERMOLEARN_INLINE Pack<Real> butterfly(Pack<Real> value, std::integer_sequence<int, Lanes...> lanes) {
+  value = value + Pack<Real>(__builtin_shufflevector(value.lanes, value.lanes, (Lanes ^ Distance)...));
+  if constexpr (Distance > 1) return butterfly<Distance / 2>(value, lanes);
+  return value;
+}
+
+/// Leaves the same sum in every lane.
+template <class Real>
+THERMOLEARN_INLINE Pack<Real> across_lanes(Pack<Real> value) {
+  return butterfly<Pack<Real>::kLanes / 2>(value, std::make_integer_sequence<int, Pack<Real>::kLanes>());
+}
 
 // A function of the vocabulary, and SLEEF's name and accuracy for it in single and in double precision.
 #define THERMOLEARN_FROM_SLEEF(name, single, single_accuracy, wide, wide_accuracy) \

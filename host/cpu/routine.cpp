@@ -128,4 +128,23 @@ Routine lowered(const Tape& tape, std::span<const int> stretch, std::span<const 
   return routine;
 }
 
+Routine repeated(const Routine& step, int rows, RowStrides strides) {
+  Routine routine;
+  std::map<int, int> state;  // by offset
+  for (int row = 0; row < rows; ++row) {
+    const std::map<int, int> before = state;
+    std::vector<int> moved_to;
+    for (MachineStep copy : step) {
+      for (int& operand : copy.operands) operand = moved_to[operand];
+      auto& [area, offset] = copy.location;
+      offset += row * (area == Location::noise ? strides.noise : area == Location::shared ? strides.shared : 0);
+      const bool carried = area == Location::before && row > 0;
+      moved_to.push_back(carried ? before.at(offset) : static_cast<int>(routine.size()));
+      if (copy.kind == Kind::store) state[offset] = copy.operands.front();
+      if (!carried && (copy.kind != Kind::store || row + 1 == rows)) routine.push_back(std::move(copy));
+    }
+  }
+  return routine;
+}
+
 }  // namespace thermolearn::cpu

@@ -92,7 +92,7 @@ class Kernels {
       (Physics::kSizes.moving + Physics::kSizes.sums) * kTileRegisters <= kRegisters / 2 ? kTileRegisters
                                                                                          : kTileRegisters / 2;
 
-  static Footprint footprint(const Sizes& /*sizes*/, std::int64_t /*size*/) {
+  static Footprint footprint(const Sizes& /*sizes*/, const Extent& /*extent*/) {
     return {kTileLanes<Real> < kGroups ? kGroups : kTileLanes<Real>, Operations::kFieldBytes,
             Physics::kSizes.sums};
   }

@@ -2,8 +2,6 @@
 // several weights of one wide replica. Only the sums differ: a wide team adds its lanes up.
 #pragma once
 
-#include <utility>
-
 #include "cpu/sources.hpp"
 
 namespace thermolearn::cpu::THERMOLEARN_SIMD {
@@ -22,6 +20,7 @@ class Team {
         columns_(layout_.narrow() ? 1 : kWideColumns),
         weights_(weights),
         parallel_for_(block.parallel_for),
+        watch_(block.watch),
         histograms_(histograms),
         replicas_(histograms == nullptr ? 0 : histograms->trajectories - position) {
     for (int column = 0; column < columns_; ++column) {
@@ -38,13 +37,14 @@ class Team {
 
   template <int Sums, unsigned Writes, class Body, class... Sources>
   THERMOLEARN_INLINE Array<Lane, Sums> sum(const Body& body, const Sources&... sources) {
+    watch_.spend(layout_.size);
     Array<Lane, Sums> sums = layout_.octets <= kPartOctets
                                  ? sum_part<Sums, Writes>(caches_, 0, layout_.octets, body, sources...)
                                  : sum_in_parts<Sums, Writes>(body, sources...);
     if (layout_.narrow()) return sums;
     THERMOLEARN_UNROLL
     for (int i = 0; i < Sums; ++i)
-      sums[i] = across_lanes<Lane::kLanes / 2>(sums[i], std::make_integer_sequence<int, Lane::kLanes>());
+      sums[i] = across_lanes(sums[i]);
     return sums;
   }
 
@@ -108,14 +108,6 @@ class Team {
   }
   [[nodiscard]] THERMOLEARN_INLINE Lane for_replicas(Lane drawn) const {
     return layout_.narrow() ? drawn : Lane(drawn.lanes[0]);
-  }
-
-  /// A butterfly, which leaves the same sum in every lane.
-  template <int Distance, int... Lanes>
-  THERMOLEARN_INLINE static Lane across_lanes(Lane value, std::integer_sequence<int, Lanes...> lanes) {
-    value = value + Lane(__builtin_shufflevector(value.lanes, value.lanes, (Lanes ^ Distance)...));
-    if constexpr (Distance > 1) return across_lanes<Distance / 2>(value, lanes);
-    return value;
   }
 
   template <int Sums, unsigned Writes, class Body, class... Sources>
@@ -228,6 +220,7 @@ class Team {
   int columns_;
   Lane* weights_;
   ParallelFor parallel_for_;
+  Watch watch_;
   bool backwards_ = false;
   const KernelHistograms* histograms_;
   int replicas_;  // from the team's first to the block's last, without padding

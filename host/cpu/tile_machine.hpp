@@ -30,6 +30,8 @@ class TileMachine {
     tiles_.resize(static_cast<std::size_t>(tile_count_) * lanes_);
     const std::vector<Stretch> stretches = divide(routines, tape, locations);
     for (int row = 0; row < rows; ++row) bind(routines, tape, stretches, locations, row);
+    if (!feeds.empty() && std::ssize(calls_) == rows && stretches.size() == 1 && stretches.front().run != nullptr)
+      prepare_strides(routines, lowered(tape, stretches.front().instructions, locations));
   }
 
   [[nodiscard]] int normals() const { return normals_; }
@@ -56,6 +58,11 @@ class TileMachine {
   }
 
   void run(int first_row, int end_row) const {
+    for (; stride_.run != nullptr && first_row + kStrideRows <= end_row; first_row += kStrideRows) {
+      TileCall call = calls_[first_row];
+      call.result = calls_[first_row + kStrideRows - 1].result;
+      stride_.run(call);
+    }
     const std::size_t per_row = calls_.size() / rows_;
     for (const TileCall *call = calls_.data() + per_row * first_row, *end = calls_.data() + per_row * end_row;
          call != end; ++call)
@@ -65,6 +72,8 @@ class TileMachine {
  private:
   /// Bounds the stack that machine code needs.
   static constexpr std::size_t kLongestStretch = 128;
+
+  static constexpr int kStrideRows = 8;
 
   struct Stretch {
     std::vector<int> instructions;
@@ -146,6 +155,14 @@ class TileMachine {
     return stretches;
   }
 
+  /// A short step would spend its time waiting for the state to return from memory.
+  void prepare_strides(const TileRoutines& routines, const Routine& step) {
+    constexpr std::size_t kShortStep = 16;
+    if (step.size() > kShortStep) return;
+    stride_ = assembled(repeated(step, kStrideRows, {lanes_, static_cast<int>(shared_results_.size())}), routines,
+                        sizeof(Real));
+  }
+
   void bind(const TileRoutines& routines, const Tape& tape, const std::vector<Stretch>& stretches,
             const std::vector<Location>& locations, int row) {
     const auto interpret = [&](Op op, Location result, const std::array<int, 4>& operands) {
@@ -188,6 +205,7 @@ class TileMachine {
   std::vector<Real> shared_;
   std::vector<Real, tbb::cache_aligned_allocator<Real>> tiles_;
   std::vector<MachineCode> code_;
+  MachineCode stride_;  // takes kStrideRows rows at once
   std::vector<TileCall> calls_;
   std::vector<std::pair<std::size_t, Op>> lookups_;
 };

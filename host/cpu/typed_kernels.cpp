@@ -33,7 +33,7 @@ class TypedKernels {
     return machines.try_emplace(&tape, routines(), tape, rows, feeds).first->second;
   }
 
-  static Footprint footprint(const Sizes& sizes, std::int64_t /*size*/) {
+  static Footprint footprint(const Sizes& sizes, const Extent& /*extent*/) {
     return {std::max(kGroups, routines().lanes), sizes.fields() * std::int64_t{sizeof(Real)}, sizes.sums};
   }
 

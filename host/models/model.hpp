@@ -20,12 +20,17 @@ struct Observable {
     headline,    // shown by default for a sweep
     diagnostic,  // has no error bar and no theory
     theory_only,
+    other_theory,  // stored under its bare name, beside X_theory
   };
   std::string name;
   std::string long_name;
   std::string units;
   std::string symbol;  // LaTeX, for figures
   Role role = Role::ordinary;
+  bool below_table = false;  // for the last three roles: the terminal shows it too
+
+  [[nodiscard]] bool is_measured() const { return role < Role::theory_only; }
+  [[nodiscard]] std::string theory_name() const { return role == Role::other_theory ? name : name + "_theory"; }
 };
 
 /// A quantity of one trajectory, which `keep` stores, or one pooled over a network's weights or examples.
@@ -57,11 +62,15 @@ class Experiment {
   /// One number for each of the model's observables; NaN where there is no theory.
   [[nodiscard]] virtual std::vector<double> theory(std::size_t record) const = 0;
   /// The density of a histogrammed value at x, given the label if it is split; NaN where there is no theory.
-  [[nodiscard]] virtual double theory_density(int value, std::size_t record, int label, double x) const = 0;
+  [[nodiscard]] virtual double theory_density(int /*value*/, std::size_t /*record*/, int /*label*/, double /*x*/) const {
+    return kNaN;
+  }
 
   /// Whether the kernels' value means anything at this record.
   [[nodiscard]] virtual bool measures(int /*value*/, std::size_t /*record*/) const { return true; }
 
+  /// The spacing of a value that comes only in multiples of one, or 0. Its bins are then whole multiples.
+  [[nodiscard]] virtual double lattice(int /*value*/) const { return 0; }
   /// One bin that spans a pooled sample.
   [[nodiscard]] virtual Binning pooled_range(int /*value*/, std::size_t /*record*/) const { return {}; }
 
@@ -94,6 +103,8 @@ class System {
   [[nodiscard]] virtual Workload workload() const { return {}; }
   /// Something the user should know before the run, or nothing.
   [[nodiscard]] virtual std::string note() const { return {}; }
+  /// The shapes and hashes of the user's tables, which the result records.
+  [[nodiscard]] virtual Attributes fingerprints() const { return {}; }
   /// Throws InputError if simulating on this timeline would be unstable or lose the noise to rounding.
   virtual void check_numerics(const Timeline& timeline, Precision precision) const = 0;
 
@@ -120,18 +131,22 @@ class System {
 struct Model {
   std::string name;
   std::string summary;
-  std::vector<Parameter> parameters;  // beyond the common ones
-  std::vector<Observable> observables;
-  std::vector<Sample> samples;  // pooled ones first
-  std::vector<Mean> means;
+  std::vector<Parameter> parameters;  // one with a common key's name replaces it
+  std::vector<Observable> observables{};
+  std::vector<Sample> samples{};  // pooled ones first
+  std::vector<Mean> means{};
   /// Throws InputError for settings that make no sense together.
-  std::function<std::unique_ptr<System>(const Settings& settings)> system;
+  std::function<std::unique_ptr<System>(const Settings& settings)> system{};
   /// TOML for short runs that between them reach every kernel, for `thermolearn check`.
   std::vector<std::string> checks;
   std::int64_t default_trajectories = 1'000'000;
   bool reports_spreads = false;
   /// For a model whose keys or observables depend on the config: itself, as that config makes it.
   Model (*for_config)(const Config& config) = nullptr;
+  /// Common keys that mean nothing here.
+  std::vector<std::string> lacks{};
+  /// Fills in what takes several points of a finished run.
+  void (*across_points)(const Sweep& sweep, Result& result) = nullptr;
 };
 
 /// A number for each of a model's observables, which `Name` lists in order and ends with `count`.

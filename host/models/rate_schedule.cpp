@@ -23,17 +23,12 @@ Expr formula_of(const Settings& settings, bool is_ramp) {
                  : settings.formula("schedule", {{"t", time}, {"ramp_time", ramp_time}});
 }
 
-double duration_of(const Settings& settings) {
-  const StepRule any_step{std::numeric_limits<double>::max(), StepRule::Kind::fixed};
-  return Timeline(settings, settings.number("ramp_time"), any_step).duration();
-}
-
 }  // namespace
 
 RateSchedule::RateSchedule(const Settings& settings, const Units& units)
     : is_ramp_(settings.value("schedule") == Value(kRampFormula)),
       time_unit_(units.time),
-      duration_(duration_of(settings) / units.time),
+      duration_(duration_of(settings, settings.number("ramp_time")) / units.time),
       typed_(formula_of(settings, is_ramp_)),
       is_quench_(is_ramp_ ? settings.number("ramp_time") == 0 : typed_.is_constant() && typed_->value == 1),
       function_(substituted(typed_,
@@ -115,7 +110,7 @@ std::vector<TrapState> RateSchedule::trap_states(double pull, std::span<const Mo
                                                  const Heartbeat& heartbeat) const {
   // In units of the largest pull, so that one tolerance suits weak and strong learning.
   const double unit = peak_ > 0 ? peak_ : 1;
-  OdeState state{};
+  OdeState state(2);
   std::vector<TrapState> states;
   double now = 0;
   for (const Moment& moment : moments) {

@@ -48,9 +48,11 @@ CheckOutcome against_reference(const Result& result, const Result& reference, do
     const auto& expected = reference.numbers(variable.name);
     const auto& found = result.numbers(variable.name);
     for (std::size_t i = 0; i < expected.size(); ++i)
-      different +=
-          std::abs(found[i] - expected[i]) <= tolerance * std::max(1.0, std::abs(expected[i])) ? 0 : 1;
-    compared += static_cast<double>(expected.size());
+    {
+      if (std::isnan(expected[i]) && std::isnan(found[i])) continue;
+      different += std::abs(found[i] - expected[i]) <= tolerance * std::max(1.0, std::abs(expected[i])) ? 0 : 1;
+      ++compared;
+    }
   }
   return {
       "paths", compared > 0 && different <= kShareAllowedToDiffer * compared,

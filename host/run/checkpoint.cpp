@@ -59,6 +59,28 @@ std::string difference(const Sweep& stored, const Sweep& wanted) {
              : "its keys were swept in another order";
 }
 
+/// The first of the user's tables that is not the one the result was made with, or nothing.
+std::string changed_table(const Result& stored, const Plan& plan) {
+  const Result wanted{{}, plan.fingerprints()};
+  for (const Sweep::Key& key : plan.sweep().keys()) {
+    for (const char* suffix : {"_hash", "_shape"}) {
+      const std::string name = key.parameter.name + suffix;
+      if (key.parameter.kind == Kind::table && text_attribute(stored, name) != text_attribute(wanted, name))
+        return key.parameter.name;
+    }
+  }
+  return {};
+}
+
+/// Tables count by their contents, so they may have moved since.
+Config earlier_config(const Result& stored, const Plan& plan, const std::filesystem::path& path) {
+  Config config = Config::from_toml(text_attribute(stored, "config"), path.string());
+  for (const Sweep::Key& key : plan.sweep().keys()) {
+    if (key.parameter.kind == Kind::table && !key.values.empty()) config.set(key.parameter.name, key.values.front());
+  }
+  return config;
+}
+
 double bytes_of(const std::vector<JobProgress>& progress) {
   double bytes = 0;
   for (const JobProgress& job : progress) {
@@ -78,7 +100,7 @@ double bytes_of(const std::vector<JobProgress>& progress) {
 bool fulfils(const Result& stored, const Plan& plan) {
   const auto complete = stored.attributes.find("complete");
   return complete != stored.attributes.end() && complete->second == Attribute(std::int64_t{1}) &&
-         text_attribute(stored, "backend") != "theory" && text_attribute(stored, "config") == plan.to_toml();
+         text_attribute(stored, "backend") != "theory" && text_attribute(stored, "config") == plan.to_toml() && changed_table(stored, plan).empty();
 }
 
 Checkpoint::Checkpoint(const Plan& plan)
@@ -94,7 +116,9 @@ Checkpoint::Checkpoint(const Plan& plan, const Result& stored, const std::filesy
   if (text_attribute(stored, "backend") == "theory") refuse("it holds only theory");
   if (const std::string writer = text_attribute(stored, "thermolearn_version"); writer != version())
     refuse(fmt::format("thermolearn {} began it, and this is {}", writer, version()));
-  const Plan earlier(Config::from_toml(text_attribute(stored, "config"), path.string()), Task::theory_only);
+  if (const std::string key = changed_table(stored, plan); !key.empty())
+    refuse(fmt::format("it was made with other {}", key));
+  const Plan earlier(earlier_config(stored, plan, path), Task::theory_only);
   if (const std::string cause = difference(earlier.sweep(), plan.sweep()); !cause.empty()) refuse(cause);
 
   parts_ = load_checkpoint(path);

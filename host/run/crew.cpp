@@ -32,10 +32,11 @@ bool work_for(Backend& backend, std::span<const Job> jobs, std::span<JobProgress
   std::atomic<double> deadline = seconds;
   return work_off(backend, jobs, progress, [&](double weight_steps) {
     const double now = stopwatch.seconds();
-    if (!pulse(weight_steps) && now < deadline) deadline = now;
-    return now < deadline                                      ? Pace::go_on
-           : now < deadline + std::min(kGraceSeconds, seconds) ? Pace::finish_blocks
-                                                               : Pace::pause;
+    const bool stopping = !pulse(weight_steps);
+    if (stopping && now < deadline) deadline = now;
+    if (now < deadline) return Pace::go_on;
+    if (now < deadline + std::min(kGraceSeconds, seconds)) return Pace::finish_blocks;
+    return stopping ? Pace::stop : Pace::pause;
   });
 }
 

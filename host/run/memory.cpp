@@ -93,7 +93,7 @@ double available_bytes() {
 [[noreturn]] void refuse_blocks(const Point& point, const char* memory, double needed, double available) {
   const bool network = point.system->workload().weights > 1;
   point.settings.refuse(
-      network ? "size" : "records",
+      network && point.settings.declares("size") ? "size" : "trajectories",
       fmt::format("the trajectories in flight need {:.3g} GB of {}, and {:.3g} GB can be had", needed / 1e9,
                   memory, available / 1e9),
       fmt::format("Use fewer threads, another back end, or {}.",

@@ -149,8 +149,8 @@ class Search {
         .set("trajectories",
              std::min(goal_.search_trajectories, static_cast<std::int64_t>(point.trajectories)))
         .set("shared_noise", true)
-        .set("step_bias", false)
         .set("keep", std::int64_t{0});
+    if (point.settings.declares("step_bias")) config_.set("step_bias", false);
     if (point.system->step_rule().kind != StepRule::Kind::fixed) config_.set("dt", point.timeline.dt());
   }
 

@@ -12,6 +12,8 @@ namespace thermolearn {
 /// Throws InputError, suggesting the nearest name.
 const Model& find_model(const std::string& name, const std::string& origin = "");
 
+/// Those that the model neither lacks nor replaces.
+std::vector<Parameter> common_parameters_of(const Model& model);
 /// The model's own keys, then the common ones.
 std::vector<Parameter> parameters_of(const Model& model);
 
@@ -69,6 +71,7 @@ class Plan {
   /// The job for points that can share one, with empty plans for them.
   [[nodiscard]] Job job_for(const std::vector<std::size_t>& batch) const;
 
+  [[nodiscard]] Attributes fingerprints() const { return points_.front().system->fingerprints(); }
   /// The complete config, which reruns this plan.
   [[nodiscard]] std::string to_toml() const;
   /// What was adjusted: a shortened dt, records that share a step.

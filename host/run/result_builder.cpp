@@ -158,18 +158,22 @@ void ResultBuilder::declare_observables() {
   const Dimensions over_time{record_dimension_};
   std::vector<std::string> names;
   std::vector<std::string> headlines;
+  std::vector<std::string> extras;
   for (std::size_t index = 0; index < plan_.model().observables.size(); ++index) {
     if (std::ranges::none_of(plan_.points(),
                              [index](const Point& point) { return point.system->reports(index); }))
       continue;
     reported_.push_back(index);
-    const auto& [name, long_name, units, symbol, role] = plan_.model().observables[index];
-    if (simulated && role != Observable::Role::theory_only) declare(name, over_time, kNaN, long_name, units);
+    const Observable& observable = plan_.model().observables[index];
+    const auto& [name, long_name, units, symbol, role, below_table] = observable;
+    if (simulated && observable.is_measured()) declare(name, over_time, kNaN, long_name, units);
     set_symbol(name, symbol);
+    if (below_table && (simulated || !observable.is_measured()))
+      extras.push_back(observable.is_measured() ? name : observable.theory_name());
     if (role == Observable::Role::diagnostic) continue;
-    declare(name + "_theory", over_time, kNaN, long_name + ", theory", units);
-    set_symbol(name + "_theory", symbol);
-    if (role == Observable::Role::theory_only) continue;
+    declare(observable.theory_name(), over_time, kNaN, long_name + ", theory", units);
+    set_symbol(observable.theory_name(), symbol);
+    if (!observable.is_measured()) continue;
 
     names.push_back(name);
     if (role == Observable::Role::headline) headlines.push_back(name);
@@ -191,6 +195,7 @@ void ResultBuilder::declare_observables() {
   }
   result_.attributes["observables"] = fmt::format("{}", fmt::join(names, " "));
   result_.attributes["headline_observables"] = fmt::format("{}", fmt::join(headlines, " "));
+  if (!extras.empty()) result_.attributes["table_extras"] = fmt::format("{}", fmt::join(extras, " "));
 }
 
 void ResultBuilder::declare_step_bias() {
@@ -283,7 +288,7 @@ void ResultBuilder::add_theory(std::size_t point, const Experiment& experiment) 
   for (const std::size_t index : reported_) {
     const Observable& observable = plan_.model().observables[index];
     if (is_diagnostic(observable)) continue;
-    double* next = data(observable.name + "_theory") + point * plan_.extents().records;
+    double* next = data(observable.theory_name()) + point * plan_.extents().records;
     for (const auto& theory : theories) *next++ = theory[index];
   }
 }
@@ -301,7 +306,7 @@ void ResultBuilder::add_measurements(std::size_t point, const Experiment& experi
 
   for (const std::size_t index : reported_) {
     const Observable& observable = plan_.model().observables[index];
-    if (observable.role == Observable::Role::theory_only) continue;
+    if (!observable.is_measured()) continue;
     double* value = data(observable.name) + first;
     for (const auto& record : estimates) *value++ = record[index].value;
     if (is_diagnostic(observable)) continue;
@@ -402,8 +407,13 @@ double ResultBuilder::weight_steps_done() {
   return sum;
 }
 
+void ResultBuilder::conclude() {
+  if (plan_.model().across_points != nullptr) plan_.model().across_points(plan_.sweep(), result_);
+}
+
 void ResultBuilder::set_attributes(const Attributes& attributes) {
   for (const auto& [name, value] : attributes) result_.attributes[name] = value;
+  result_.attributes.merge(plan_.fingerprints());
   result_.attributes["weight_steps"] = weight_steps_done();
   result_.attributes.insert({{"format_version", kFormatVersion},
                              {"thermolearn_version", version()},

@@ -26,6 +26,8 @@ class ResultBuilder {
                         const PointTally& tally);
 
   /// Those that describe the simulation are the caller's to give.
+  /// Once every point is finished.
+  void conclude();
   void set_attributes(const Attributes& attributes);
   [[nodiscard]] const Result& result() const { return result_; }
   Result take() && { return std::move(result_); }

@@ -60,7 +60,7 @@ std::vector<ModelSummary> models() {
     ModelSummary& summary = summaries.emplace_back(ModelSummary{model.name, model.summary, {}, {}});
     for (const Parameter& key : parameters_of(model)) {
       summary.keys.push_back({key.name, key.help, key.units,
-                              key.instead_of.empty() ? std::optional(key.default_value) : std::nullopt,
+                              key.has_default() ? std::optional(key.default_value) : std::nullopt,
                               key.choices, key.instead_of});
     }
     for (const Observable& observable : model.observables)
@@ -78,7 +78,7 @@ std::string describe(const std::string& model) {
       "# Any key above can be swept, by a list or a range:\n# [sweep]\n# seed = [1, 2, 3]\n"
       "# {} = {{ from = 0.5, to = 4, points = 8 }}   # add log = true for a geometric range\n",
       found.summary, found.name, commented_defaults(found.parameters),
-      commented_defaults(common_parameters(found.default_trajectories)), example.name);
+      commented_defaults(common_parameters_of(found)), example.name);
 }
 
 std::string version() { return THERMOLEARN_VERSION; }

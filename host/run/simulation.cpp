@@ -73,6 +73,7 @@ class Simulation {
       save_unfinished();
       throw Interrupted("interrupted; " + what_is_saved());
     }
+    builder_.conclude();
     describe(true);
     try {
       if (file_ != nullptr) {

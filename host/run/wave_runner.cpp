@@ -238,13 +238,14 @@ void WaveRunner::choose_histograms() {
   for (const auto& [member, job, position] : stage_.places) {
     const std::size_t size = jobs()[job].trajectories;
     const Point& point = point_of(member);
+    const Experiment& experiment = *members_[member].experiment;
     const PointTally& tallies = state_.progress[job].tally[position];
     const RecordPlan* first_stored = with_stored_histograms(plans[member], point).data();
     for (auto tally = tallies.begin();
          RecordPlan & record : std::span(plans[member].records).last(tallies.size())) {
       const auto ranged = [&](const Binning& binning) {
         const std::size_t row = std::ranges::find(samples, binning.value, &Sample::value) - samples.begin();
-        return covering(binning, std::span(tally->kept).subspan(row * size, size));
+        return covering(binning, std::span(tally->kept).subspan(row * size, size), experiment.lattice(binning.value));
       };
       for (Binning& binning : record.histograms) {
         if (binning.width == Binning::kFromPilot) binning = ranged(binning);

@@ -4,6 +4,7 @@
 #include <boost/numeric/odeint/stepper/generation.hpp>
 #include <boost/numeric/odeint/stepper/runge_kutta_dopri5.hpp>
 #include <cmath>
+#include <numeric>
 
 #include "analysis/jackknife.hpp"
 
@@ -15,7 +16,7 @@ void integrate_ode(const std::function<OdeState(const OdeState&, double)>& equat
   const auto system = [&](const OdeState& at, OdeState& change, double time) {
     change = equations(at, time);
   };
-  const auto finite = [](const OdeState& at) { return std::isfinite(at[0] + at[1] + at[2]); };
+  const auto finite = [](const OdeState& at) { return std::isfinite(std::reduce(at.begin(), at.end())); };
   auto stepper = odeint::make_controlled(tolerance, tolerance, odeint::runge_kutta_dopri5<OdeState>());
   // odeint's own loop would take a step to NaN for a success, and never gives up on a singularity.
   for (double step = 0.01; from < to && finite(state);) {
@@ -32,7 +33,7 @@ void integrate_ode(const std::function<OdeState(const OdeState&, double)>& equat
     }
     if (accepted) step = attempt / 8;
     stepper.reset();
-    if (step < 1e-13 * from + 1e-200) state.fill(kNaN);
+    if (step < 1e-13 * from + 1e-200) std::ranges::fill(state, kNaN);
   }
 }
 

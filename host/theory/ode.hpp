@@ -1,14 +1,14 @@
-// Up to three ordinary differential equations that are not stiff.
+// Ordinary differential equations that are not stiff.
 #pragma once
 
-#include <array>
 #include <functional>
+#include <vector>
 
 #include "backend/backend.hpp"
 
 namespace thermolearn {
 
-using OdeState = std::array<double, 3>;
+using OdeState = std::vector<double>;
 
 /// `equations` gives the rate of change. The state becomes NaN if the solution blows up.
 void integrate_ode(const std::function<OdeState(const OdeState& state, double time)>& equations,

@@ -2,6 +2,7 @@
 
 #include <boost/math/quadrature/gauss.hpp>
 #include <boost/math/quadrature/gauss_kronrod.hpp>
+#include <boost/math/tools/minima.hpp>
 #include <boost/math/tools/toms748_solve.hpp>
 #include <cmath>
 #include <numbers>
@@ -23,6 +24,31 @@ double gaussian_mean(const std::function<double(double)>& f, double mean) {
   const auto weighted = [&](double z) { return f(mean + z) * gaussian_density(z, 0, 1); };
   const double split = std::abs(mean) < kReach ? -mean : 0;
   return integral(weighted, -kReach, split) + integral(weighted, split, kReach);
+}
+
+QuadratureRule short_gauss_rule(double end) {
+  using Gauss = boost::math::quadrature::gauss<double, 7>;
+  QuadratureRule rule;
+  for (int node = -3; node <= 3; ++node) {
+    rule.places.push_back(end / 2 * (1 + std::copysign(Gauss::abscissa()[std::abs(node)], node)));
+    rule.weights.push_back(end / 2 * Gauss::weights()[std::abs(node)]);
+  }
+  return rule;
+}
+
+QuadratureRule normal_rule(double spacing) {
+  const auto reach = static_cast<int>(6.5 / spacing);
+  QuadratureRule rule;
+  for (int node = -reach; node <= reach; ++node) {
+    rule.places.push_back(node * spacing);
+    rule.weights.push_back(spacing * gaussian_density(node * spacing, 0, 1));
+  }
+  return rule;
+}
+
+double peak_between(const std::function<double(double)>& f, double low, double high) {
+  constexpr int kBits = 26;
+  return boost::math::tools::brent_find_minima([&](double x) { return -f(x); }, low, high, kBits).first;
 }
 
 QuadratureRule gauss_rule(const std::vector<double>& edges) {

@@ -17,6 +17,15 @@ struct QuadratureRule {
 /// smoothly with the integrand, as a differential equation needs.
 QuadratureRule gauss_rule(const std::vector<double>& edges);
 
+/// Seven of Gauss's nodes from 0 to `end`.
+QuadratureRule short_gauss_rule(double end);
+
+/// For the mean over a standard normal number of a function that is smooth on the scale of the spacing.
+QuadratureRule normal_rule(double spacing);
+
+/// Where f is greatest, between two points.
+double peak_between(const std::function<double(double)>& f, double low, double high);
+
 /// A root of f between two points where its signs differ.
 double root_between(const std::function<double(double)>& f, double low, double high);
 

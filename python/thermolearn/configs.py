@@ -9,8 +9,9 @@ import numpy as np
 
 from . import _core
 from .results import located
+from .tables import is_table, table_of
 
-Value = bool | int | float | str | list[float] | list[str]
+Value = bool | int | float | str | list[float] | list[str] | _core.Table
 
 
 def config_of(
@@ -50,6 +51,8 @@ def _unwrapped(value: object) -> object:
 
 
 def _plain(key: str, value: object) -> Value:
+    if is_table(value):
+        return table_of(key, value)
     match _unwrapped(value):
         case bool() | np.bool_() as flag:
             return bool(flag)
@@ -70,8 +73,6 @@ def _plain(key: str, value: object) -> Value:
                 return numbers
             if all(isinstance(item, str) for item in listed):
                 return [str(item) for item in listed]
-            if all(isinstance(item, list) and len(item) == 2 for item in listed):
-                return f"table(t, {', '.join(str(item)[1:-1] for item in listed)})"
     raise ValueError(
         f"'{key}' must be a number, a word or a list of numbers, not {value!r:.60}. "
         "To try several values, sweep it."

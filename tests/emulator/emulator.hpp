@@ -5,6 +5,8 @@
 // pointer passed to a kernel, launch limits or the device's arithmetic.
 #pragma once
 
+#define THERMOLEARN_EMULATED
+
 #include <cuda_runtime_api.h>
 
 #include <atomic>
@@ -15,6 +17,8 @@
 // NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming): these are CUDA's names
 #undef __shared__
 #define __shared__ static
+#undef __forceinline__
+#define __forceinline__ inline
 #undef __launch_bounds__
 #define __launch_bounds__(...)
 

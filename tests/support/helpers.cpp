@@ -27,6 +27,10 @@ Config random_labels(const std::string& toml) {
 
 Config langevin(const std::string& toml) { return Config::from_toml("model = 'langevin'\n" + toml); }
 
+Config config_of(const std::string& model, const std::string& toml) {
+  return Config::from_toml(fmt::format("model = '{}'\n{}", model, toml));
+}
+
 Config example(const std::string& name) {
   return Config::from_file(THERMOLEARN_EXAMPLES_DIR "/" + name + ".toml");
 }
@@ -107,7 +111,55 @@ void expect_paths_match_replay(const Options& options, const std::string& precis
   }
 }
 
-std::vector<std::map<std::string, std::string>> read_reference(const std::string& name) {
+static std::pair<std::string, std::string> name_and_cell(const std::string& pair, const Row& row) {
+  return {pair.substr(0, pair.find('=')), row.at(pair.substr(pair.find('=') + 1))};
+}
+
+Config with_row(Config config, const Row& row, const std::vector<std::string>& keys) {
+  for (const std::string& key : keys) {
+    const auto [name, cell] = name_and_cell(key, row);
+    config.parse_set(fmt::format("{}={}", name, cell));
+  }
+  return config;
+}
+
+void expect_theory(const Result& result, const Row& row, const std::vector<std::string>& names, double tolerance,
+                   const std::string& suffix) {
+  for (const std::string& pair : names) {
+    const auto [name, cell] = name_and_cell(pair, row);
+    if (cell == "nan") {
+      EXPECT_EQ(result.find(name + suffix), nullptr) << name;
+      continue;
+    }
+    EXPECT_NEAR(last(result, name + suffix), std::stod(cell), tolerance * std::max(1.0, std::abs(std::stod(cell))))
+        << name << suffix << " in " << ::testing::PrintToString(row);
+  }
+}
+
+void expect_measured(const Result& result, const Row& row, const std::vector<std::string>& names,
+                     double largest_error, double share) {
+  constexpr double kRounding = 1e-6;
+  for (const std::string& pair : names) {
+    const auto [name, cell] = name_and_cell(pair, row);
+    if (cell == "nan") continue;
+    const double expected = std::stod(cell);
+    const double error = last(result, name + "_stderr");
+    EXPECT_NEAR(last(result, name), expected, kErrors * error + share * std::abs(expected) + kRounding)
+        << name << " in " << ::testing::PrintToString(row);
+    EXPECT_LT(error, largest_error * std::max(1.0, std::abs(expected))) << name;
+  }
+}
+
+void expect_on_theory(const Result& result, const std::vector<std::string>& names, double largest_error, double share) {
+  Row row;
+  for (const std::string& name : names) {
+    ASSERT_FALSE(std::isnan(last(result, name + "_theory"))) << name;
+    row[name] = fmt::format("{}", last(result, name + "_theory"));
+  }
+  expect_measured(result, row, names, largest_error, share);
+}
+
+std::vector<Row> read_reference(const std::string& name) {
   std::ifstream file(std::string(THERMOLEARN_REFERENCE_DIR) + "/" + name);
   std::vector<std::string> columns;
   std::vector<std::map<std::string, std::string>> rows;

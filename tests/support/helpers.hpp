@@ -18,6 +18,7 @@ Config single_weight(const std::string& toml);
 Config teacher_student(const std::string& toml);
 Config random_labels(const std::string& toml);
 Config langevin(const std::string& toml);
+Config config_of(const std::string& model, const std::string& toml = "");
 /// examples/NAME.toml
 Config example(const std::string& name);
 
@@ -51,8 +52,26 @@ void expect_paths_match_replay(const Options& options, const std::string& precis
 /// The same for networks of one size, against the plain update of tests/support/network_replay.cpp.
 void expect_networks_match_replay(const Options& options, const std::string& precision, int size);
 
+using Row = std::map<std::string, std::string>;
+
+/// With keys set from a row. A name without '=' is both the column's and the key's; otherwise it is "key=column".
+Config with_row(Config config, const Row& row, const std::vector<std::string>& keys);
+
+/// Checks NAME + `suffix` at the end against a row, relative to at least 1. Names are as for with_row.
+void expect_theory(const Result& result, const Row& row, const std::vector<std::string>& names, double tolerance,
+                   const std::string& suffix = "_theory");
+
+/// The same for the estimates, within kErrors of their errors and a share of the row's value. Each error must be
+/// below `largest_error`, relative to at least 1.
+void expect_measured(const Result& result, const Row& row, const std::vector<std::string>& names,
+                     double largest_error, double share = 0);
+
+/// Checks estimates at the end against the result's own theory.
+void expect_on_theory(const Result& result, const std::vector<std::string>& names, double largest_error,
+                      double share = 0);
+
 /// The rows of a table in tests/reference/, by column name.
-std::vector<std::map<std::string, std::string>> read_reference(const std::string& name);
+std::vector<Row> read_reference(const std::string& name);
 
 double mean(const std::vector<double>& values);
 double deviation(const std::vector<double>& values);

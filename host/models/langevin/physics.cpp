@@ -7,8 +7,6 @@ namespace {
 
 using Vector = std::vector<Expr>;
 
-/// Beyond this, e^x squared would overflow a float.
-constexpr double kLargestExponent = 40;
 
 /// One copy of the system: the forward one, or the one under the reversed protocol.
 struct Copy {
@@ -207,7 +205,7 @@ class Builder {
 
   /// Sets an exponent, and the two values after it.
   void exponentiate(const Expr& exponent, Total first) {
-    const Expr term = exp(clamp(exponent, Expr(-kLargestExponent), Expr(kLargestExponent)));
+    const Expr term = bounded_exp(exponent);
     std::ranges::copy(Vector{exponent, term, term * term}, physics_.values.begin() + setup_.layout.of(first));
   }
 

@@ -38,10 +38,6 @@ void require_periodic(const Problem& problem, const Settings& settings, int inde
 
 }  // namespace
 
-double duration_of(const Settings& settings) {
-  return settings.number(settings.has("duration") ? "duration" : "relax_time");
-}
-
 std::string key_of(const Settings& settings, const std::string& property, const std::string& name) {
   return settings.declares(property) ? property : property + '.' + name;
 }

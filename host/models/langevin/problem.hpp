@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "config/sweep.hpp"
+#include "config/timeline.hpp"
 #include "formula/calculus.hpp"
 
 namespace thermolearn::langevin {
@@ -24,8 +24,6 @@ struct Declared {
   std::vector<std::string> coordinates;
   std::vector<std::string> observables;
 };
-
-double duration_of(const Settings& settings);
 
 /// The key that holds a property of one coordinate: "force.x", or plain "force" if that is what the config
 /// has.

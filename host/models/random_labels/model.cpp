@@ -3,6 +3,8 @@
 #include <cmath>
 
 #include "analysis/entropy.hpp"
+#include "models/data_set.hpp"
+#include "models/given_batch.hpp"
 #include "models/random_labels/experiment.hpp"
 #include "thermolearn/models/random_labels.hpp"
 
@@ -24,7 +26,7 @@ class RandomLabels final : public System {
   [[nodiscard]] int weak_order() const override { return problem_.heun ? 2 : 1; }
 
   [[nodiscard]] Workload workload() const override {
-    return {static_cast<std::int64_t>(problem_.size), problem_.size};
+    return {static_cast<std::int64_t>(problem_.size), problem_.size, 0, problem_.size * problem_.examples};
   }
 
   void check_numerics(const Timeline& timeline, Precision precision) const override {
@@ -75,7 +77,7 @@ Model declare() {
       .summary = "a network stores examples with random labels by the Hebbian rule, in a batch or online",
       .parameters = {shared_key("size"), shared_key("alpha"), shared_key("examples"), shared_key("mode"),
                      shared_key("learning_rate"), shared_key("ramp_time"), shared_key("stiffness"),
-                     shared_key("temperature"), shared_key("readout_gain")},
+                     shared_key("temperature"), shared_key("readout_gain"), data_key("data"), data_key("test_data"), data_key("label_column"), data_key("standardize")},
       .observables =
           {
               {"weight_second_moment", "mean square of a weight", "weight^2", R"(\langle w^2 \rangle)"},
@@ -130,6 +132,7 @@ Model declare() {
                  "[sweep]\nmode = ['batch', 'online']\nsize = [10, 100, 1100, 40000]"},
       .default_trajectories = 64,
       .reports_spreads = true,
+      .for_config = [](const Config& config) { return given_batch::for_config(declare(), config, given_batch::Force::sum); },
   };
 }
 

@@ -4,6 +4,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "models/data_set.hpp"
+#include "models/given_batch.hpp"
 #include "models/teacher_student/experiment.hpp"
 #include "thermolearn/models/teacher_student.hpp"
 
@@ -45,7 +47,7 @@ class TeacherStudent final : public System {
     return {static_cast<std::int64_t>(problem_.size),
             problem_.size *
                 (1 + (revisits ? problem_.examples * (problem_.gaussian ? 1 : 0.2) * (problem_.heun ? 2 : 1)
-                               : 0))};
+: 0)), 0, problem_.size * problem_.examples};
   }
 
   [[nodiscard]] std::string note() const override {
@@ -156,6 +158,7 @@ std::vector<Parameter> parameters() {
        .symbol = R"(\lambda)"},
       shared_key("stiffness"),
       shared_key("temperature"),
+data_key("data"), data_key("test_data"), data_key("label_column"), data_key("standardize"),
   };
 }
 
@@ -262,6 +265,7 @@ Model declare() {
                  common + "mode = 'batch'\nsize = 300\nexamples = 40\ndt = 0.01\n" + typed},
       .default_trajectories = 64,
       .reports_spreads = true,
+      .for_config = [](const Config& config) { return given_batch::for_config(declare(), config, given_batch::Force::mean); },
   };
 }
 

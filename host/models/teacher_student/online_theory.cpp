@@ -99,7 +99,7 @@ std::optional<std::pair<double, double>> around_steady_state(const Problem& prob
 std::vector<ExactState> online_states(Problem problem, std::span<const Moment> moments,
                                       const Heartbeat& heartbeat) {
   const double full_rate = problem.rate;
-  OdeState state{};
+  OdeState state(3);
   double now = 0;
   std::vector<ExactState> states;
   for (const Moment& moment : moments) {

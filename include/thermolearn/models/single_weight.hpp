@@ -59,8 +59,6 @@ struct Physics {
   static constexpr Sizes kSizes{
       .moving = 1 + Predicts, .fixed = 2, .sums = kFlipHeat + Predicts, .values = kValueCount};
 
-  /// Beyond this, e^x squared would overflow a float.
-  static constexpr double kLargestExponent = 40;
 
   template <class Lane>
   using StartNoise = Noise<Lane, 1, 1 + Predicts>;
@@ -165,7 +163,7 @@ struct Physics {
     const Lane log_given_label = density(aligned);
     const Lane log_marginal = log_add_exp(log_given_label, density(-aligned)) - Lane(0.6931471805599453);
     const Lane ift_exponent = log_given_label - log_first - path_ratio(trajectory, parameters, heat);
-    const Lane ift_term = exp(clamp(ift_exponent, Lane(-kLargestExponent), Lane(kLargestExponent)));
+    const Lane ift_term = bounded_exp(ift_exponent);
 
     Array<Lane, kValueCount> values{};
     values[kLabel] = trajectory.fixed[kTrueLabel];
@@ -214,7 +212,7 @@ struct Physics {
     if (!any_below(uniform * (root * root) * (root * root), Lane(constants.flips))) [[likely]]
       return;
 
-    const Lane back = exp(clamp(binding, Lane(-kLargestExponent), Lane(kLargestExponent)));
+    const Lane back = bounded_exp(binding);
     const Lane away = Lane(1) / back;
     const Lane relaxed = -expm1(-at_most(Lane(constants.flips) * (away + back), Lane(kLargestExponent)));
     const auto flips = uniform * (away + back) < relaxed * away;

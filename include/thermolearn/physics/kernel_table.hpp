@@ -33,6 +33,23 @@ struct Program;
 /// Calls task(context, i) for every i below `tasks`, on any threads.
 using ParallelFor = void (*)(int tasks, void (*task)(void* context, int index), void* context);
 
+/// Lets the CPU leave a start, a step or a record that takes very long: `look` throws if it is to.
+struct Watch {
+  void (*look)(void* context, std::int64_t work) = nullptr;
+  void* context = nullptr;
+
+  THERMOLEARN_INLINE void spend(std::int64_t work) const {
+    if (look != nullptr) [[unlikely]]
+      look(context, work);
+  }
+};
+
+/// How large a replica is.
+struct Extent {
+  std::int64_t weights = 1;
+  std::int64_t numbers = 0;  // in the arrays of a large system
+};
+
 /// Trajectories in flight, for all the points of a job. The pointers are into the back end's memory, and this
 /// memory is all the state there is between two launches.
 struct Block {
@@ -45,6 +62,8 @@ struct Block {
   std::int64_t size = 1;     // weights of a network
   ParallelFor parallel_for = nullptr;  // set if there are CPU threads to spare for the parts of one network
   const Program* program = nullptr;    // of typed physics
+  std::int64_t numbers = 0;            // of a large system
+  Watch watch{};
 };
 
 /// The memory that one trajectory of one point takes in a block.
@@ -87,7 +106,7 @@ struct RecordLaunch;
 struct KernelTable {
   Sizes sizes;
   int most_points;  // in one job
-  Footprint (*footprint_of)(const Sizes& sizes, std::int64_t size);
+  Footprint (*footprint_of)(const Sizes& sizes, const Extent& extent);
   void (*start)(const Block& block, int points);
   /// Takes the first `points` points from step `from` to step `to`.
   void (*advance)(const Block& block, int points, std::uint64_t from, std::uint64_t to);
@@ -96,8 +115,8 @@ struct KernelTable {
   void (*record)(const Block& block, const gpu::RecordLaunch& records) = nullptr;
   const Program* program = nullptr;
 
-  [[nodiscard]] THERMOLEARN_INLINE Footprint footprint(std::int64_t size) const {
-    return footprint_of(sizes, size);
+  [[nodiscard]] THERMOLEARN_INLINE Footprint footprint(const Extent& extent) const {
+    return footprint_of(sizes, extent);
   }
 };
 

@@ -34,8 +34,10 @@ struct NetworkLayout {
   int octets;  // of each lane
 
   THERMOLEARN_INLINE explicit NetworkLayout(std::int64_t weights)
+      : NetworkLayout(weights, weights > kLargestNarrow ? kWideLanes : 1) {}
+  THERMOLEARN_INLINE NetworkLayout(std::int64_t weights, int lane_count)
       : size(weights),
-        lanes(weights > kLargestNarrow ? kWideLanes : 1),
+        lanes(lane_count),
         octets(static_cast<int>((weights - 1) / (kOctet * lanes)) + 1) {}
 
   [[nodiscard]] THERMOLEARN_INLINE bool narrow() const { return lanes == 1; }

@@ -41,9 +41,7 @@ struct Piecewise {
   THERMOLEARN_INLINE static Lane polynomial(Lane x, int width, Entry entry) {
     const Lane offset = x - entry(kOrigin);
     Lane sum = entry(kCoefficients);
-#ifdef __CUDACC__
-#pragma unroll 1
-#endif
+    THERMOLEARN_ROLLED
     for (int column = kCoefficients + 1; column < width; ++column) sum = fma(sum, offset, entry(column));
     return sum;
   }

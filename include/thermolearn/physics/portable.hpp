@@ -14,7 +14,15 @@
 #define THERMOLEARN_DEVICE __device__ __forceinline__
 #define THERMOLEARN_BODY
 #define THERMOLEARN_UNROLL _Pragma("unroll")
+#define THERMOLEARN_ROLLED _Pragma("unroll 1")
+#elif defined(THERMOLEARN_EMULATED)  // where unrolled and inlined kernels would take minutes to compile
+#define THERMOLEARN_INLINE inline
+#define THERMOLEARN_DEVICE inline
+#define THERMOLEARN_BODY
+#define THERMOLEARN_UNROLL
+#define THERMOLEARN_ROLLED
 #else
+#define THERMOLEARN_ROLLED
 #define THERMOLEARN_INLINE __attribute__((always_inline)) inline
 #define THERMOLEARN_DEVICE THERMOLEARN_INLINE            // for code that calls into a back end
 #define THERMOLEARN_BODY __attribute__((always_inline))  // for lambdas
@@ -103,6 +111,14 @@ THERMOLEARN_INLINE T gather(const double* table, T index) {
 template <class Lane>
 THERMOLEARN_INLINE Lane clamp(Lane value, Lane low, Lane high) {
   return at_most(at_least(value, low), high);
+}
+
+/// Exponents are clamped to this, so that a single-precision term and its square stay finite.
+inline constexpr double kLargestExponent = 40;
+
+template <class Lane>
+THERMOLEARN_INLINE Lane bounded_exp(Lane x) {
+  return exp(clamp(x, Lane(-kLargestExponent), Lane(kLargestExponent)));
 }
 
 /// ln(e^a + e^b) without overflow.

@@ -1,0 +1,206 @@
+// The CPU's teams for physics/large_system.hpp.
+#pragma once
+
+#include "cpu/sources.hpp"
+#include "thermolearn/physics/large_system.hpp"
+
+namespace thermolearn::cpu::THERMOLEARN_SIMD {
+
+/// A table that fits in two registers is read by a permute. It may be read that far whatever its length.
+template <class Real>
+THERMOLEARN_INLINE Pack<Real> look_up(const Real* table, [[maybe_unused]] int length, Pack<Real> index) {
+  using Lane = Pack<Real>;
+  const auto indices = to_index(index);
+#if defined(__AVX2__)
+  if constexpr (sizeof(Real) == sizeof(float)) {
+    const auto places = bits_as<Vector<long long>>(indices);
+#if defined(__AVX512F__)
+    if (length <= 2 * Lane::kLanes)
+      return _mm512_permutex2var_ps(Lane::load(table).lanes, places, Lane::load(table + Lane::kLanes).lanes);
+    return _mm512_i32gather_ps(places, table, sizeof(Real));
+#else
+    if (length <= 2 * Lane::kLanes) {
+      return select(index < Lane(Lane::kLanes), Lane(_mm256_permutevar8x32_ps(Lane::load(table).lanes, places)),
+                    Lane(_mm256_permutevar8x32_ps(Lane::load(table + Lane::kLanes).lanes, places)));
+    }
+#endif
+  }
+#endif
+  Lane entries;
+  THERMOLEARN_UNROLL
+  for (int lane = 0; lane < Lane::kLanes; ++lane) entries.lanes[lane] = table[indices[lane]];
+  return entries;
+}
+
+/// What the two teams share. `Stride` is how many of an array's places a body handles.
+template <class Real, int Stride>
+class Loops : public SharedTables<Real> {
+ public:
+  using Lane = Pack<Real>;
+  /// Of `multiply`, so that a tile's sums stay in registers.
+  static constexpr int kTileColumns = kRegisterBytes == 64 ? 4 : 2;
+  /// Rows of a matrix that are still in the cache when they are read a second time.
+  static constexpr int kRowsAtOnce = 16;
+
+  explicit Loops(const Block& block) : block_(block) {}
+
+  [[nodiscard]] THERMOLEARN_INLINE bool leads() const { return true; }
+  THERMOLEARN_INLINE void spend(std::int64_t work) const { block_.watch.spend(work); }
+
+  template <class Body>
+  THERMOLEARN_INLINE void once(const Body body) const {
+    body();
+  }
+
+  template <class Body>
+  THERMOLEARN_INLINE void each(int count, const Body body) const {
+    for (int i = 0; i < count; i += Stride) body(i);
+  }
+
+ protected:
+  /// Short partial sums keep the rounding of a long array small, and two of them hide an addition's latency.
+  template <int Sums, class Body>
+  THERMOLEARN_INLINE static void add_part(Array<Lane, Sums>& sums, int from, int to, const Body& body) {
+    Array<Lane, Sums> even{};
+    Array<Lane, Sums> odd{};
+    for (; from + Stride < to; from += 2 * Stride) {
+      body(from, even);
+      body(from + Stride, odd);
+    }
+    if (from < to) body(from, even);
+    THERMOLEARN_UNROLL
+    for (int i = 0; i < Sums; ++i) sums[i] = sums[i] + (even[i] + odd[i]);
+  }
+
+  template <int Sums, class Body>
+  [[nodiscard]] THERMOLEARN_INLINE Array<Lane, Sums> sum_by_lane(int count, const Body& body) const {
+    constexpr int kPart = 256 * Stride;
+    spend(count);
+    Array<Lane, Sums> sums{};
+    for (int from = 0; from < count; from += kPart)
+      add_part(sums, from, from + kPart < count ? from + kPart : count, body);
+    return sums;
+  }
+
+  [[nodiscard]] THERMOLEARN_INLINE const Block& block() const { return block_; }
+
+ private:
+  const Block& block_;
+};
+
+/// A register holds one number of several replicas.
+template <class Real>
+class LargeTeam : public Loops<Real, 1> {
+ public:
+  using Lane = Pack<Real>;
+  using Number = Lane;
+  using Numbers = Lane*;
+  static constexpr int kReplicas = Lane::kLanes;
+
+  using Loops<Real, 1>::Loops;
+
+  THERMOLEARN_INLINE void move_to(int position) {
+    first_replica_ = this->block().first_trajectory + position;
+    memory_ = reinterpret_cast<Lane*>(static_cast<Real*>(this->block().fields) + this->block().numbers * position);
+    cache_.reset(this->block().noise, first_replica_);
+  }
+
+  [[nodiscard]] THERMOLEARN_INLINE Lane* array(double offset) const { return memory_ + whole(offset); }
+
+  template <int Sums, class Body>
+  [[nodiscard]] THERMOLEARN_INLINE Array<Lane, Sums> sum(int count, const Body body) const {
+    return this->template sum_by_lane<Sums>(count, body);
+  }
+
+  template <int Sums, class Body>
+  THERMOLEARN_INLINE Array<Lane, Sums> normals(int count, const Normals& source, const Body body) {
+    const NetworkLayout layout(count, 1);
+    this->spend(count);
+    Array<Lane, Sums> sums{};
+    for (int octet = 0, end = 0; octet < layout.octets; octet = end) {
+      end = layout.octets;
+      const Lane* drawn = cache_.open(source, layout, octet, end).numbers;
+      const int first = octet * kOctet;
+      this->add_part(sums, first, end * kOctet < count ? end * kOctet : count,
+                     [=](int i, auto& part) THERMOLEARN_BODY { body(i, drawn[i - first], part); });
+    }
+    return sums;
+  }
+
+  [[nodiscard]] THERMOLEARN_INLINE Array<Lane, kUniformsAtOnce> uniforms(Purpose purpose,
+                                                                         std::uint64_t draw) const {
+    return four_uniforms<Real>({this->block().noise, purpose}, first_replica_, draw, Bits<Real>{});
+  }
+
+  /// Each lane takes the draw 65,536 high + low, which must be below 2^31.
+  [[nodiscard]] THERMOLEARN_INLINE Array<Lane, kUniformsAtOnce> uniforms(Purpose purpose, Lane high,
+                                                                         Lane low) const {
+    return four_uniforms<Real>({this->block().noise, purpose}, first_replica_, 0,
+                               __builtin_convertvector((to_index(high) << 16) + to_index(low), Bits<Real>));
+  }
+
+ private:
+  SourceCache<Real> cache_;
+  std::uint64_t first_replica_ = 0;
+  Lane* memory_ = nullptr;
+};
+
+/// A register holds neighbouring numbers of one replica.
+template <class Real>
+class SpreadTeam : public Loops<Real, Pack<Real>::kLanes> {
+ public:
+  using Lane = Pack<Real>;
+  using Number = Real;
+  static constexpr int kReplicas = 1;
+
+  using Loops<Real, Lane::kLanes>::Loops;
+
+  THERMOLEARN_INLINE void move_to(int position) {
+    first_lane_ = (this->block().first_trajectory + position) * kSpread;
+    memory_ = static_cast<Real*>(this->block().fields) + this->block().numbers * position;
+  }
+
+  [[nodiscard]] THERMOLEARN_INLINE Real* array(double offset) const { return memory_ + whole(offset); }
+
+  template <int Sums, class Body>
+  [[nodiscard]] THERMOLEARN_INLINE Array<Real, Sums> sum(int count, const Body body) const {
+    const Array<Lane, Sums> by_lane = this->template sum_by_lane<Sums>(count, body);
+    Array<Real, Sums> sums;
+    THERMOLEARN_UNROLL
+    for (int i = 0; i < Sums; ++i) sums[i] = across_lanes(by_lane[i]).lanes[0];
+    return sums;
+  }
+
+  /// `count` is a multiple of kSpread kOctet.
+  void fill_normals(Real* numbers, int count, Purpose purpose) const {
+    Lane drawn[kColumnOctets * kOctet];
+    for (int first = 0; first < count; first += kColumnOctets * kOctet * kSpread) {
+      for (int lane = 0; lane < kSpread; lane += Lane::kLanes) {
+        this->spend(kColumnOctets * kOctet);
+        fill_column<Real>({this->block().noise, purpose}, first_lane_ + lane, first / (kOctet * kSpread),
+                          kColumnOctets, drawn, {});
+        for (int row = 0; row < kColumnOctets * kOctet && first + row * kSpread < count; ++row)
+          drawn[row].store(numbers + first + row * kSpread + lane);
+      }
+    }
+  }
+
+  /// `count` is a multiple of kSpread kUniformsAtOnce.
+  void fill_uniforms(Real* numbers, int count, Purpose purpose, std::uint64_t index) const {
+    const int draws = count / (kSpread * kUniformsAtOnce);
+    for (int draw = 0; draw < draws; ++draw) {
+      for (int lane = 0; lane < kSpread; lane += Lane::kLanes) {
+        const auto drawn = four_uniforms<Real>({this->block().noise, purpose}, first_lane_ + lane,
+                                               index * draws + draw, Bits<Real>{});
+        for (int i = 0; i < kUniformsAtOnce; ++i)
+          drawn[i].store(numbers + (draw * kUniformsAtOnce + i) * kSpread + lane);
+      }
+    }
+  }
+
+ private:
+  std::uint64_t first_lane_ = 0;
+  Real* memory_ = nullptr;
+};
+
+}  // namespace thermolearn::cpu::THERMOLEARN_SIMD

@@ -1,0 +1,272 @@
+// A perceptron with weights of +-1, packed in bits. The labels and the teacher are absorbed into the inputs, so the
+// teacher is all +1, a set bit is a wrong weight, and an example is right if its field is above 0.
+#pragma once
+
+#include "thermolearn/physics/large_system.hpp"
+
+namespace thermolearn::ising_perceptron {
+
+/// Examples are padded to a multiple of kSpread with inputs of 0, and such ones are not counted.
+struct Parameters {
+  double size;
+  double examples;
+  double padded_examples;
+  double test_examples;
+  double padded_test_examples;
+  double temperature;
+  double has_data;
+  double starts_at_teacher;
+  double uniform_count;
+  // Tables
+  double angles;       // [wrong weights]: the generalization error
+  double boltzmann;    // [errors]
+  double test_inputs;  // like the inputs
+  double inputs;       // [weight][example]; an array unless they are the user's
+  // Arrays
+  double fields;
+  double test_fields;
+  double uniforms;
+  double bits;
+};
+
+enum Value {
+  kOverlap,
+  kTrainingError,
+  kGeneralizationError,
+  kPerfect,
+  kHeat,
+  kLogZ,
+  kEntropy,
+  kAcceptance,
+  kValueCount
+};
+
+template <class Team>
+class Perceptron {
+ public:
+  using Lane = typename Team::Lane;
+  using Real = typename Team::Number;
+  using Access = LaneAccess<Lane>;
+
+  THERMOLEARN_DEVICE Perceptron(Team& team, const Parameters& given)
+      : team_(team),
+        given_(given),
+        size_(whole(given.size)),
+        padded_(whole(given.padded_examples)),
+        padding_(static_cast<Real>(given.padded_examples - given.examples)),
+        inputs_(given.has_data > 0 ? team.table(given, given.inputs) : team.array(given.inputs)),
+        fields_(team.array(given.fields)),
+        bits_(reinterpret_cast<std::uint32_t*>(team.array(given.bits))) {}
+
+  [[nodiscard]] THERMOLEARN_DEVICE Real weight(int i) const {
+    return static_cast<Real>(1 - 2 * static_cast<int>(bits_[i / 32] >> (i % 32) & 1));
+  }
+
+  /// `is_wrong(i)` says which weights are -1.
+  template <class IsWrong>
+  THERMOLEARN_DEVICE void set_weights(IsWrong is_wrong) const {
+    team_.once([&]() THERMOLEARN_BODY {
+      for (int i = 0; i < size_; ++i) bits_[i / 32] = (i % 32 == 0 ? 0 : bits_[i / 32]) | (is_wrong(i) ? 1U << (i % 32) : 0);
+    });
+  }
+
+  THERMOLEARN_DEVICE void draw_examples() const {
+    constexpr int kAtOnce = kSpread * kOctet;
+    Real* inputs = team_.array(given_.inputs);
+    team_.fill_normals(inputs, (size_ * padded_ + kAtOnce - 1) / kAtOnce * kAtOnce, Purpose::inputs);
+    set_weights([](int /*i*/) THERMOLEARN_BODY { return false; });
+    recount();
+    team_.once([&]() THERMOLEARN_BODY {
+      for (int example = 0; example < padded_; ++example)
+        fields_[example] = example >= whole(given_.examples) ? 0 : fields_[example] > 0 ? 1 : -1;
+    });
+    for (int i = 0; i < size_; ++i, inputs += padded_) {
+      team_.each(padded_, [&](int at) THERMOLEARN_BODY {
+        Access::store(inputs + at, Access::load(inputs + at) * Access::load(fields_ + at));
+      });
+    }
+  }
+
+  /// Works the fields out afresh, which sheds their rounding, and returns the errors.
+  THERMOLEARN_DEVICE Real recount() const { return count_errors(inputs_, fields_, padded_) - padding_; }
+
+  [[nodiscard]] THERMOLEARN_DEVICE Real generalization_error(Real wrong) const {
+    if (given_.test_examples == 0) return team_.table(given_, given_.angles)[static_cast<int>(wrong)];
+    const double errors = count_errors(team_.table(given_, given_.test_inputs), team_.array(given_.test_fields),
+                                       whole(given_.padded_test_examples));
+    return static_cast<Real>((errors - given_.padded_test_examples) / given_.test_examples + 1);
+  }
+
+  [[nodiscard]] THERMOLEARN_DEVICE Real errors_after_flip(int i) const {
+    const Real* inputs = inputs_ + i * padded_;
+    const Real* fields = fields_;
+    const Lane change(-2 * weight(i));
+    return team_.template sum<1>(padded_, [=](int at, auto& sums) THERMOLEARN_BODY {
+      const Lane field = fma(change, Access::load(inputs + at), Access::load(fields + at));
+      sums[0] = select(field > Lane(0), sums[0], sums[0] + Lane(1));
+    })[0] - padding_;
+  }
+
+  /// Returns by how much the count of wrong weights grows.
+  THERMOLEARN_DEVICE Real flip(int i) const {
+    const Real before = weight(i);
+    add(inputs_ + i * padded_, -2 * before, fields_, padded_);
+    team_.once([&]() THERMOLEARN_BODY { bits_[i / 32] ^= 1U << (i % 32); });
+    return before;
+  }
+
+ private:
+  THERMOLEARN_DEVICE void add(const Real* inputs, Real factor, Real* fields, int padded) const {
+    team_.each(padded, [=](int at) THERMOLEARN_BODY {
+      Access::store(fields + at, fma(Lane(factor), Access::load(inputs + at), Access::load(fields + at)));
+    });
+  }
+
+  THERMOLEARN_DEVICE Real count_errors(const Real* inputs, Real* fields, int padded) const {
+    team_.each(padded, [=](int at) THERMOLEARN_BODY { Access::store(fields + at, Lane(0)); });
+    for (int i = 0; i < size_; ++i) {
+      team_.spend(padded);
+      add(inputs + i * padded, weight(i), fields, padded);
+    }
+    return team_.template sum<1>(padded, [=](int at, auto& sums) THERMOLEARN_BODY {
+      sums[0] = select(Access::load(fields + at) > Lane(0), sums[0], sums[0] + Lane(1));
+    })[0];
+  }
+
+  Team& team_;
+  const Parameters& given_;
+  int size_;
+  int padded_;
+  Real padding_;
+  const Real* inputs_;
+  Real* fields_;
+  std::uint32_t* bits_;
+};
+
+/// A step is a sweep.
+struct Metropolis : LargeSystem {
+  using Parameters = ising_perceptron::Parameters;
+  static constexpr bool kIsSpread = true;
+
+  enum Moving { kErrors, kWrong };
+  enum Fixed { kFirstErrors };
+  enum Sum { kAccepted };
+  static constexpr Sizes kSizes{.moving = 2, .fixed = 1, .sums = 1, .values = kValueCount};
+  static constexpr int kSweepsBetweenRecounts = 64;
+
+  template <class Team, class Replica>
+  THERMOLEARN_DEVICE static void start(Team& team, Replica& replica, const Parameters& given) {
+    const Perceptron perceptron(team, given);
+    if (given.has_data == 0) perceptron.draw_examples();
+    auto* uniforms = team.array(given.uniforms);
+    team.fill_uniforms(uniforms, whole(given.uniform_count), Purpose::start_uniform, 0);
+    perceptron.set_weights([&](int i) THERMOLEARN_BODY { return given.starts_at_teacher == 0 && uniforms[i] < 0.5; });
+    for (int i = 0; i < whole(given.size); ++i) replica.moving[kWrong] += perceptron.weight(i) < 0 ? 1 : 0;
+    replica.fixed[kFirstErrors] = replica.moving[kErrors] = perceptron.recount();
+  }
+
+  template <class Team, class Replica>
+  THERMOLEARN_DEVICE static void step(Team& team, Replica& replica, const Parameters& given, std::uint64_t step) {
+    using Lane = typename Team::Lane;
+    using Access = LaneAccess<Lane>;
+    const Perceptron perceptron(team, given);
+    const int half = whole(given.uniform_count) / 2;
+    auto* places = team.array(given.uniforms);
+    auto* allowances = places + half;
+    team.fill_uniforms(places, 2 * half, Purpose::step_uniform, step);
+    team.each(half, [&](int at) THERMOLEARN_BODY {
+      Access::store(places + at, at_most(Access::load(places + at) * Lane(given.size), Lane(given.size - 1)));
+      Access::store(allowances + at, Lane(-given.temperature) * log(Access::load(allowances + at)));
+    });
+    auto errors = (step + 1) % kSweepsBetweenRecounts == 0 ? perceptron.recount() : replica.moving[kErrors];
+    for (int move = 0, moves = whole(given.size); move < moves; ++move) {
+      const auto i = static_cast<int>(places[move]);
+      const auto after = perceptron.errors_after_flip(i);
+      if (after - errors > allowances[move]) continue;
+      errors = after;
+      replica.moving[kWrong] += perceptron.flip(i);
+      replica.sums[kAccepted] += 1;
+    }
+    replica.moving[kErrors] = errors;
+  }
+
+  template <class Team, class Replica>
+  THERMOLEARN_DEVICE static auto observe(Team& team, const Replica& replica, const Parameters& given, double step,
+                                         const Record& /*record*/) {
+    using Real = typename Team::Number;
+    const Real wrong = replica.moving[kWrong];
+    Array<Real, kValueCount> values{};
+    values[kOverlap] = Real(1 - 2 * wrong / given.size);
+    values[kTrainingError] = Real(replica.moving[kErrors] / given.examples);
+    values[kGeneralizationError] = Perceptron(team, given).generalization_error(wrong);
+    values[kPerfect] = wrong == 0 ? 1 : 0;
+    values[kHeat] = Real((replica.fixed[kFirstErrors] - replica.moving[kErrors]) / given.size);
+    values[kAcceptance] = Real(step > 0 ? replica.sums[kAccepted] / (step * given.size) : 0);
+    return values;
+  }
+};
+
+/// The start visits all weights in the order of a Gray code. The steps do nothing.
+struct Enumeration : LargeSystem {
+  using Parameters = ising_perceptron::Parameters;
+  static constexpr bool kIsSpread = true;
+  static constexpr Sizes kSizes{.fixed = kValueCount, .values = kValueCount};
+  static constexpr int kFlipsBetweenRecounts = 512;
+
+  template <class Team, class Replica>
+  THERMOLEARN_DEVICE static void start(Team& team, Replica& replica, const Parameters& given) {
+    using Real = typename Team::Number;
+    const Perceptron perceptron(team, given);
+    if (given.has_data == 0) perceptron.draw_examples();
+    perceptron.set_weights([](int /*i*/) THERMOLEARN_BODY { return false; });
+    const Real* boltzmann = team.table(given, given.boltzmann);
+    double least = given.examples;  // the weights count from the fewest errors so far
+    double total = 0;
+    Array<double, kPerfect + 1> sums{};
+    Real wrong = 0;
+    Real errors = 0;
+    for (int visited = 0; visited < 1 << whole(given.size); ++visited) {
+      if (visited > 0) {
+        int i = 0;
+        while ((visited >> i & 1) == 0) ++i;
+        errors = perceptron.errors_after_flip(i);
+        wrong += perceptron.flip(i);
+      }
+      if (visited % kFlipsBetweenRecounts == 0) errors = perceptron.recount();
+      if (errors < least) {
+        const double factor = boltzmann[whole(least - errors)];
+        least = errors;
+        total *= factor;
+        THERMOLEARN_UNROLL
+        for (int i = 0; i <= kPerfect; ++i) sums[i] *= factor;
+      }
+      const double weight = boltzmann[whole(errors - least)];
+      if (weight == 0) continue;
+      total += weight;
+      sums[kOverlap] += weight * (1 - 2 * wrong / given.size);
+      sums[kTrainingError] += weight * errors / given.examples;
+      sums[kGeneralizationError] += weight * perceptron.generalization_error(wrong);
+      sums[kPerfect] += wrong == 0 ? weight : 0;
+    }
+    THERMOLEARN_UNROLL
+    for (int i = 0; i <= kPerfect; ++i) replica.fixed[i] = Real(sums[i] / total);
+    const double beta = given.temperature > 0 ? 1 / given.temperature : 0;  // then only the fewest errors count
+    replica.fixed[kLogZ] = Real((log(total) - beta * least) / given.size);
+    replica.fixed[kEntropy] =
+        Real((log(total) + beta * (sums[kTrainingError] / total * given.examples - least)) / given.size);
+  }
+
+  template <class Team, class Replica>
+  THERMOLEARN_DEVICE static void step(Team& /*team*/, Replica& /*replica*/, const Parameters& /*given*/,
+                                      std::uint64_t /*step*/) {}
+
+  template <class Team, class Replica>
+  THERMOLEARN_DEVICE static auto observe(Team& /*team*/, const Replica& replica, const Parameters& /*given*/,
+                                         double /*step*/, const Record& /*record*/) {
+    return replica.fixed;
+  }
+};
+
+struct LargeSystems : Variants<Metropolis, Enumeration> {};
+
+}  // namespace thermolearn::ising_perceptron

@@ -1,0 +1,166 @@
+// Large systems: a replica has arrays whose lengths are known only at run time, and a team works on them. On the
+// CPU the team is one thread, with a replica in each SIMD lane. On the GPU it is one thread or one block.
+//
+//     team.array(offset)[i]                       the replica's numbers; Workload::numbers says how many
+//     team.each(count, body)                      body(i) for every i below count, shared out over the team
+//     team.once(body)                             body() by one member
+//     team.sum<Sums>(count, body)                 body(i, sums); every member gets the sums
+//     team.normals<Sums>(count, source, body)     body(i, z, sums), with the source's normal numbers
+//     team.uniforms(purpose, draw)                four uniform numbers; also with a further offset in each lane
+//     team.table(parameters, at)                  Reals that all replicas share, stored behind the parameters
+//     look_up(table, length, index)
+//
+// Arrays are written only inside bodies, and bodies do not nest. Outside them all members do the same.
+//
+// In a *spread* system SIMD runs along the arrays instead, so that each replica may read them at places of its
+// own. Its arrays are plain Reals, in multiples of kSpread. A body handles `Team::Lane` numbers from i on, and
+// noise goes into arrays: team.fill_normals and fill_uniforms(array, count, purpose, index).
+#pragma once
+
+#include "thermolearn/physics/network.hpp"
+
+namespace thermolearn {
+
+inline constexpr int kSpread = NetworkLayout::kWideLanes;
+inline constexpr int kUniformsAtOnce = 4;
+
+/// The normal numbers of a step, an example or the start. A purpose must always have the same count.
+THERMOLEARN_INLINE Normals normals_for(Purpose purpose, std::uint64_t index, bool joinable = false) {
+  constexpr int kDrawnAhead = 16;
+  const int cache = purpose == Purpose::step_normal ? 0 : purpose == Purpose::inputs ? 1 : 2;
+  return {purpose, cache, index, index + kDrawnAhead, joinable};
+}
+
+/// A count or an offset among the parameters.
+THERMOLEARN_INLINE int whole(double number) { return static_cast<int>(number); }
+
+/// store(row, column, the sum over k of a(row, k) b(k, column)), in tiles that stay in registers.
+template <int Rows, int Columns, class Team, class A, class B, class Store>
+THERMOLEARN_DEVICE void multiply(Team& team, int rows, int columns, int depth, A a, B b, Store store) {
+  using Lane = typename Team::Lane;
+  const int across = (columns + Columns - 1) / Columns;
+  team.spend(std::int64_t{rows} * columns * depth);
+  team.each((rows + Rows - 1) / Rows * across, [=](int tile) THERMOLEARN_BODY {
+    const int first_row = tile / across * Rows;
+    const int first_column = tile % across * Columns;
+    // A tile at the edge repeats its last row or column.
+    const auto row = [=](int i) THERMOLEARN_BODY { return first_row + i < rows ? first_row + i : rows - 1; };
+    const auto column = [=](int j)
+                            THERMOLEARN_BODY { return first_column + j < columns ? first_column + j : columns - 1; };
+    Array<Lane, Rows * Columns> sums{};
+    THERMOLEARN_ROLLED
+    for (int k = 0; k < depth; ++k) {
+      THERMOLEARN_UNROLL
+      for (int i = 0; i < Rows * Columns; ++i)
+        sums[i] = fma(a(row(i / Columns), k), b(k, column(i % Columns)), sums[i]);
+    }
+    THERMOLEARN_UNROLL
+    for (int i = 0; i < Rows * Columns; ++i) {
+      if (first_row + i / Columns < rows && first_column + i % Columns < columns)
+        store(first_row + i / Columns, first_column + i % Columns, sums[i]);
+    }
+  });
+}
+
+template <class Team, class A, class B>
+THERMOLEARN_DEVICE auto dot(Team& team, int count, A a, B b) {
+  return team.template sum<1>(
+      count, [=](int i, auto& sums) THERMOLEARN_BODY { sums[0] = fma(a[i], b[i], sums[0]); })[0];
+}
+
+/// A step in continuous time.
+struct LangevinStep {
+  double dt;
+  double kick;  // sqrt(2 T dt)
+  double heun;  // 1 or 0
+
+  /// `find_force()` fills `force` from `weights`. `increment` is left holding the step taken.
+  template <class Team, class Numbers, class FindForce>
+  THERMOLEARN_DEVICE void take(Team& team, std::uint64_t step, int count, Numbers weights, Numbers force,
+                               Numbers increment, Numbers first_force, FindForce find_force) const {
+    using Lane = typename Team::Lane;
+    const Lane time(dt);
+    const Lane noise(kick);
+    THERMOLEARN_ROLLED
+    for (int stage = 0; stage <= whole(heun); ++stage) {
+      find_force();
+      if (stage == 0) {
+        team.template normals<0>(count, normals_for(Purpose::step_normal, step, true),
+                                 [=](int i, Lane z, auto& /*sums*/) THERMOLEARN_BODY {
+                                   increment[i] = fma(time, force[i], noise * z);
+                                   weights[i] = weights[i] + increment[i];
+                                 });
+        if (heun > 0) team.each(count, [=](int i) THERMOLEARN_BODY { first_force[i] = force[i]; });
+        continue;
+      }
+      team.each(count, [=](int i) THERMOLEARN_BODY {
+        const Lane correction = Lane(0.5) * time * (force[i] - first_force[i]);
+        increment[i] = increment[i] + correction;
+        weights[i] = weights[i] + correction;
+      });
+    }
+  }
+};
+
+/// The parts of a large system's kernels that do not depend on the hardware. `Number` holds one of a replica's own
+/// numbers. Sums move into doubles after every step.
+template <class Physics, class Number>
+struct LargeSystemOperations {
+  using Own = LaneOperations<Physics, Number>;
+  using Real = typename Own::Real;
+
+  /// A block holds its replicas' arrays, and then their own numbers.
+  THERMOLEARN_INLINE static typename Own::View view_of(Block block) {
+    block.fields = static_cast<Real*>(block.fields) + block.numbers * block.stride;
+    return {block, 0};
+  }
+
+  template <class Team>
+  THERMOLEARN_DEVICE static void start(Team& team, const typename Own::View& view, int at) {
+    typename Own::Trajectory replica{};
+    Physics::start(team, replica, view.parameters());
+    if (team.leads()) Own::store_first(view, at, replica);
+  }
+
+  template <class Team>
+  THERMOLEARN_DEVICE static void advance(Team& team, const typename Own::View& view, int at, std::uint64_t from,
+                                         std::uint64_t to) {
+    typename Own::Trajectory replica = Own::load_without_totals(view, at);
+    THERMOLEARN_ROLLED
+    for (std::uint64_t step = from; step < to; ++step) {
+      Physics::step(team, replica, view.parameters(), step);
+      if (team.leads()) Own::flush(view, at, replica);
+    }
+    team.once([&]() THERMOLEARN_BODY { Own::store(view, at, replica); });
+  }
+
+  template <class Team>
+  THERMOLEARN_DEVICE static Array<Number, Physics::kSizes.values> observe(Team& team, const typename Own::View& view,
+                                                                          int at, std::uint64_t step,
+                                                                          const double* record) {
+    return Physics::observe(team, Own::load_whole(view, at), view.parameters(), static_cast<double>(step),
+                            *reinterpret_cast<const typename Physics::Record*>(record));
+  }
+};
+
+/// What most large systems have in common.
+struct LargeSystem {
+  static constexpr bool kIsSpread = false;
+  using Record = double;
+};
+
+template <class Real>
+struct SharedTables {
+  template <class Parameters>
+  THERMOLEARN_INLINE static const Real* table(const Parameters& parameters, double at) {
+    return reinterpret_cast<const Real*>(reinterpret_cast<const double*>(&parameters) +
+                                         static_cast<std::int64_t>(at));
+  }
+};
+
+template <std::floating_point T>
+THERMOLEARN_INLINE T look_up(const T* table, int /*length*/, T index) {
+  return table[static_cast<int>(index)];
+}
+
+}  // namespace thermolearn
