@@ -9,6 +9,7 @@ from pathlib import Path
 
 import langevin
 import long_runs
+import models
 import networks
 import python_package
 import single_weight
@@ -21,6 +22,7 @@ SUITES = {
     "teacher-student": networks.measure,
     "langevin": langevin.measure,
     "typed-rules": typed_rules.measure,
+    "models": models.measure,
     "long-runs": long_runs.measure,
     "python": python_package.measure,
 }

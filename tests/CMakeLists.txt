@@ -23,9 +23,12 @@ if(avx512 IN_LIST THERMOLEARN_SIMD_TARGETS)
   add_simd_objects(unoptimised avx512 ${cpu}/column.cpp ${cpu}/network.cpp ${cpu}/noise.cpp ${cpu}/small_system.cpp
     ${cpu}/tally.cpp ${cpu}/typed_operations.cpp)
   select_model(unoptimised teacher_student)
+  add_simd_objects(unoptimised_large avx512 ${cpu}/large_system.cpp)
+  select_model(unoptimised_large ising_perceptron)
   target_compile_options(unoptimised PRIVATE -O0)
+  target_compile_options(unoptimised_large PRIVATE -O0)
   add_test(NAME Simd.SharesNoCodeBetweenInstructionSets
-    COMMAND ${CMAKE_COMMAND} -DNM=${CMAKE_NM} "-DOBJECTS=$<TARGET_OBJECTS:unoptimised>"
+    COMMAND ${CMAKE_COMMAND} -DNM=${CMAKE_NM} "-DOBJECTS=$<TARGET_OBJECTS:unoptimised>;$<TARGET_OBJECTS:unoptimised_large>"
       -P ${CMAKE_CURRENT_SOURCE_DIR}/shared_symbols.cmake)
 endif()
 

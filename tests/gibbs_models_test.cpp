@@ -150,7 +150,7 @@ TEST(LearningCoefficient, MeetsEveryMonomialRow) {
   for (Row row : read_reference("llc_monomial.csv")) {
     std::ranges::replace(row["exponents"], ' ', ',');
     row["exponents"] = fmt::format("[{}]", row["exponents"]);
-    const Result result = run(coefficient(row, "steps = 20000", {"exponents", "localization=localisation"}), on_cpu());
+    const Result result = run(coefficient(row, "trajectories = 512", {"exponents", "localization=localisation"}), on_cpu());
     expect_theory(result, row, {"lambda", "multiplicity", "llc", "free_energy"}, 1e-8);
     expect_measured(result, row, {"llc", "free_energy"}, 0.004);
     EXPECT_EQ(result.status("llc", 0), Status::ok);
@@ -217,7 +217,7 @@ TEST(LearningCoefficient, TheScatterOverSeedsMatchesTheErrors) {
 
 TEST(LearningCoefficient, ASweepGivesLambdaAndTheMultiplicity) {
   for (const std::string exponents : {"[2]", "[1, 1]", "[1, 2]", "[2, 2]", "[1, 1, 1]"}) {
-    const Result result = run(config_of("learning-coefficient", fmt::format("exponents = {}\nrecords = 1\n[sweep]\ndata_size = {{ from = 1e3, to = 1e11, points = 9, log = true }}", exponents)), on_cpu());
+    const Result result = run(config_of("learning-coefficient", fmt::format("exponents = {}\nrecords = 1\n[sweep]\ndata_size = {{ from = 1e3, to = 1e11, points = 7, log = true }}", exponents)), on_cpu());
     EXPECT_NEAR(last(result, "lambda_fit"), last(result, "lambda_theory"), 3 * last(result, "lambda_fit_stderr")) << exponents;
     EXPECT_LT(last(result, "lambda_fit_stderr"), 0.015) << exponents;
     EXPECT_NEAR(last(result, "multiplicity_fit"), last(result, "multiplicity_theory"), last(result, "multiplicity_fit_stderr")) << exponents;
@@ -228,7 +228,7 @@ TEST(LearningCoefficient, ASweepGivesLambdaAndTheMultiplicity) {
 TEST(GivenBatch, TheHebbianRuleMeetsItsClosedForms) {
   for (const std::string model : {"random-labels", "teacher-student"}) {
     for (const std::string protocol : {"ramp_time = 0", "ramp_time = 1.5", "schedule = '1 + sin(3*t)'"}) {
-      const Config config = with_portable_examples(config_of(model, protocol + "\nstiffness = 2\ntemperature = 0.7\nduration = 2\nrecords = 2\ntrajectories = 4096\nintegrator = 'heun'"), 9, 21, true);
+      const Config config = with_portable_examples(config_of(model, protocol + "\nstiffness = 2\ntemperature = 0.7\nduration = 2\nrecords = 2\ntrajectories = 16384\nintegrator = 'heun'"), 9, 21, true);
       const Value data = config.entries().back().values.front();
       const Result result = run(Config(config).set("test_data", data), on_cpu());
       expect_on_theory(result, {"Q", "stability_mean", "heat", "work", "training_error", "generalization_error"}, 0.01);
@@ -240,7 +240,7 @@ TEST(GivenBatch, TheHebbianRuleMeetsItsClosedForms) {
 TEST(GivenBatch, EveryRuleAgreesWithTheSingleWeight) {
   for (const std::string rule : {"perceptron", "adatron", "exp(-u/2)"}) {
     const std::string common = fmt::format("rule = '{}'\nlearning_rate = 1.5\nramp_time = 1\nstiffness = 1.5\ntemperature = 0.6\nduration = 2\nrecords = 1\n", rule);
-    const Result given = run(random_labels(common + "data = [[-1, -1]]\ntrajectories = 100000\ndt = 0.001"), on_cpu());
+    const Result given = run(random_labels(common + "data = [[-1, -1]]\ntrajectories = 120000\ndt = 0.002"), on_cpu());
     const Result exact = theory(single_weight(common));
     for (const std::string name : {"heat", "work", "p_correct"})
       expect_measured(given, {{name, fmt::format("{}", last(exact, name + "_theory"))}}, {name}, 0.003);

@@ -13,8 +13,8 @@ namespace {
 
 using Names = std::vector<std::string>;
 
-void expect_refused(const Config& config, const std::string& cause) {
-  EXPECT_THAT([&] { run(config, on_cpu()); }, ::testing::ThrowsMessage<InputError>(::testing::HasSubstr(cause)));
+void expect_refused(const std::string& model, const std::string& toml, const std::string& cause) {
+  EXPECT_THAT([&] { run(config_of(model, toml), on_cpu()); }, ::testing::ThrowsMessage<InputError>(::testing::HasSubstr(cause)));
 }
 
 TEST(CausalNetwork, MeetsEveryEnumeratedRow) {
@@ -57,8 +57,8 @@ TEST(CausalNetwork, HasATheoryOfItsHeatBeyondEnumeration) {
   const Result result = run(config_of("causal-network", "steps = 3000\ndrift = 0.05\nfeedback = 0.5\nlevels = 5\ntrajectories = 4000"), on_cpu());
   expect_on_theory(result, {"heat", "entropy_change", "nonadiabatic"}, 0.005);
   EXPECT_TRUE(std::isnan(last(result, "transfer_entropy_theory")));
-  expect_refused(config_of("causal-network", "mode = 'batch'\ndrift = 0.1"), "drift belongs to online learning");
-  expect_refused(config_of("causal-network", "dt = 0.1"), "unknown key 'dt'");
+  expect_refused("causal-network", "mode = 'batch'\ndrift = 0.1", "drift belongs to online learning");
+  expect_refused("causal-network", "dt = 0.1", "unknown key 'dt'");
 }
 
 const Names& tracker_keys() {
@@ -185,7 +185,7 @@ TEST(JumpProcess, RefusesBadMatricesAndNamesTheStates) {
            {"rates = [[-2, 1], [2, -1]]", "transposed"},
            {"rates = [[0, 1], [1, 0]]\nweights = [[0, 1], [1, 0]]", "antisymmetric"},
            {"rates = [[0, 1], [1, 0]]\ncoupling = 2", "'coupling' has no meaning beside 'rates'"}})
-    expect_refused(config_of("jump-process", toml), cause);
+    expect_refused("jump-process", toml, cause);
 }
 
 }  // namespace

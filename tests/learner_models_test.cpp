@@ -52,13 +52,18 @@ TEST(Committee, MeetsEveryRowOfTheFlow) {
   });
 }
 
-TEST(Committee, RestsOnThePlateauFromASymmetricStart) {
+// The units' differences die out only as 1 / time.
+TEST(Committee, CreepsOntoThePlateauFromASymmetricStart) {
   for (const Row& row : read_reference("committee_plateau.csv")) {
-    const Result result = run(with_row(config_of("committee", "batch_size = 0\ntemperature = 0\nweight_decay = 0\ninit_overlap = 0\nlearning_rate = 2\nsize = 12\n"
-                                                              "trajectories = 1\nduration = 400\nprecision = 'double'\nstep_bias = false"),
-                                       row, {"hidden", "teacher_hidden=hidden"}), on_cpu());
-    expect_theory(result, row, {"plateau_error=generalisation_error", "plateau_Q=Q", "plateau_R=R"}, 1e-9);
-    expect_theory(result, row, {"generalization_error=generalisation_error", "Q11=Q", "Q12=Q", "R11=R", "R12=R"}, 1e-6, "");
+    const Config config = with_row(config_of("committee", "batch_size = 0\ntemperature = 0\nweight_decay = 0\ninit_overlap = 0\nlearning_rate = 2\nsize = 12\n"
+                                                          "trajectories = 1\nrecords = 1\nduration = 100\nprecision = 'double'\nintegrator = 'heun'\nstep_bias = false"),
+                                   row, {"hidden", "teacher_hidden=hidden"});
+    const Result late = theory(Config(config).set("duration", 4e4));
+    expect_theory(late, row, {"plateau_error=generalisation_error", "plateau_Q=Q", "plateau_R=R"}, 1e-9);
+    expect_theory(late, row, {"generalization_error=generalisation_error", "Q11=Q", "Q12=Q", "R11=R", "R12=R"}, 2e-4);
+    const Result result = run(config, on_cpu());
+    for (const std::string name : {"generalization_error", "Q11", "Q12", "R11", "R12"})
+      EXPECT_NEAR(last(result, name), last(result, name + "_theory"), 1e-6) << name;
   }
 }
 

@@ -10,7 +10,6 @@
 namespace thermolearn::testing {
 namespace {
 
-using Row = std::map<std::string, std::string>;
 
 bool is_key(const std::string& column) {
   static const std::set<std::string> keys{

@@ -9,7 +9,6 @@
 namespace thermolearn::testing {
 namespace {
 
-using Row = std::map<std::string, std::string>;
 
 struct Table {
   std::string name;
@@ -30,7 +29,7 @@ bool is_key(const std::string& column) {
 }
 
 /// A relaxed or stationary row runs for `relaxations` of its slowest time scale after the ramp.
-Config config_of(const Row& row, double relaxations) {
+Config config_from(const Row& row, double relaxations) {
   Config config("single-weight");
   config.set("ramp_time", 0.0).set("records", 3.0);
   for (const auto& [column, text] : row) {
@@ -52,7 +51,7 @@ TEST(Reference, TheoryMeetsEveryRow) {
     const auto rows = read_reference(table.name);
     ASSERT_EQ(rows.size(), table.rows);
     for (const Row& row : rows) {
-      const Result result = theory(config_of(row, 40));
+      const Result result = theory(config_from(row, 40));
       SCOPED_TRACE(std::get<std::string>(result.attributes.at("config")));
       for (const auto& [column, text] : row) {
         if (is_key(column)) continue;
@@ -71,7 +70,7 @@ void expect_simulation_meets_every_row(double trajectories, const std::string& p
   std::int64_t seed = 0;
   for (const Table& table : tables()) {
     for (const Row& row : read_reference(table.name)) {
-      const Result result = run(config_of(row, 12)
+      const Result result = run(config_from(row, 12)
                                     .set("trajectories", trajectories)
                                     .set("precision", precision)
                                     .set("seed", ++seed),

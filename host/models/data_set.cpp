@@ -76,7 +76,7 @@ class Reader {
         }
         if (labels_ != Labels::none) numbers.push_back(label_of(file, row, table.row(row)[label]));
       }
-      return Table(numbers.size() / table.rows(), std::move(numbers));
+      return Table{numbers.size() / table.rows(), std::move(numbers)};
     });
   }
 

@@ -10,7 +10,7 @@ namespace thermolearn::committee {
 namespace {
 
 /// The covariance of all fields, the student's first. The start treats all units with a partner alike and all others
-/// alike, and the flow keeps that, so a few numbers make up the whole matrix.
+/// alike, and the flow keeps that, so a few numbers make up the whole matrix, and rounding cannot break the symmetry.
 class Overlaps {
  public:
   explicit Overlaps(const Machine& machine) : machine_(machine), units_(machine.hidden + machine.teachers) {
@@ -19,10 +19,11 @@ class Overlaps {
       for (int other = 0; other < units_; ++other) {
         const bool teaches = other >= machine.hidden;
         const int index = teaches ? other - machine.hidden : other;
-        const bool own_paired = k < machine.teachers;
-        const bool other_paired = index < std::min(machine.hidden, machine.teachers);
+        const int pairs = machine.first_overlap == 0 ? 0 : std::min(machine.hidden, machine.teachers);
+        const bool own_paired = k < pairs;
+        const bool other_paired = index < pairs;
         const auto [kind, is_new] =
-            kinds.try_emplace({teaches, index == k, teaches ? own_paired : own_paired && other_paired, teaches ? other_paired : own_paired || other_paired},
+            kinds.try_emplace({teaches, index == k && (own_paired || !teaches), teaches ? own_paired : own_paired && other_paired, teaches ? other_paired : own_paired || other_paired},
                               static_cast<int>(kinds.size()));
         kind_of_.push_back(kind->second);
         if (is_new) examples_.emplace_back(k, other);

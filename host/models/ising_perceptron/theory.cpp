@@ -1,5 +1,6 @@
 #include "models/ising_perceptron/theory.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <numbers>
 
@@ -20,10 +21,10 @@ struct Energetic {
 };
 
 Energetic energetic(double overlap, double replica_overlap, double wrong_factor) {
-  static const QuadratureRule rule = normal_rule(0.15);
   const double frozen = replica_overlap - overlap * overlap;
   const double teacher_slope = overlap / std::sqrt(frozen);
   const double student_slope = std::sqrt(replica_overlap / (1 - replica_overlap));
+  const QuadratureRule rule = normal_rule(0.5 / std::clamp(std::max(teacher_slope, student_slope), 2.0, 200.0));
   Energetic sums;
   double by_teacher_slope = 0;
   double by_student_slope = 0;
@@ -98,9 +99,11 @@ State Branch::replica_symmetric(double field) const {
     state.log_z = log_sum - variance * (1 - state.replica_overlap) / 2 - state.overlap * field + state.alpha * example.log_factor;
     return variance + 2 * state.alpha * example.by_replica_overlap;
   };
-  double enough = field * (1 - wrong_factor);
-  while (temperature_ > 0 && mismatch(enough) < 0) enough *= 1.5;
-  mismatch(temperature_ == 0 ? field : root_between(mismatch, enough / 100, enough));
+  double high = field * (1 - wrong_factor);
+  double low = high;
+  while (temperature_ > 0 && mismatch(high) < 0) high *= 1.3;
+  while (temperature_ > 0 && mismatch(low) >= 0) low /= 1.3;
+  mismatch(temperature_ == 0 ? field : root_between(mismatch, low, high));
   return state;
 }
 

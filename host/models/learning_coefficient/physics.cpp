@@ -58,7 +58,7 @@ class Builder {
     const Exprs first_data = inputs(Source::normal, 0, static_cast<int>(data_.size()));
     physics_.first_moving = with_rest(at(potential_.centre, first_data), Expr::parameter("step", first_step), first_data);
     // A typed potential may have a cusp at the center.
-    for (int i = size_; i < 3 * size_; ++i) physics_.first_moving[i] = 0;
+    for (Expr& number : physics_.first_moving) number = select(abs(number) < 1e30, number, 0);
     physics_.start_moving = with_rest(now_, tuned_step_, data_);
 
     const Expr step = Expr::input(Source::step);

@@ -15,7 +15,7 @@ from matplotlib.patches import Patch
 
 from . import labels, panels
 from .colours import OKABE_ITO, Palette
-from .layout import Layout, bins_of
+from .layout import OTHER_THEORIES, Layout, bins_of
 
 _PANEL_INCHES = (3.4, 2.8)
 _NEUTRAL = "0.4"
@@ -168,6 +168,9 @@ def _legend_entries(layout: Layout, palette: Palette | None) -> list[tuple[Artis
         if any(np.isfinite(each.theory).any() for each in series):
             style = {"color": ink, "linewidth": 1.1} if layout.x else panels.EXACT_DENSITY
             entries.append((Line2D([], [], **style), "theory"))
+        for suffix, (dashes, text) in OTHER_THEORIES.items():
+            if any(name + suffix in layout.ds for name in layout.names):
+                entries.append((Line2D([], [], color=ink, linewidth=0.8, linestyle=dashes), text))
     elif any(np.isnan(each.value if simulated else each.theory).any() for each in series):
         entries.append((Patch(color="0.85"), "no value"))
     if any(each.flagged.any() for each in series):

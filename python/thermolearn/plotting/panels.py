@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from .. import _core
 from . import labels
-from .layout import bins_of, is_geometric, is_scale
+from .layout import OTHER_THEORIES, bins_of, is_geometric, is_scale
 
 Array = NDArray[Any]
 
@@ -133,6 +133,9 @@ def curve(axes: Axes, ds: xr.Dataset, name: str, x: str, colour: str, marker: st
         axes.plot(places, series.value, color=colour, **DENSE_CURVE)
     if joined:
         axes.plot(places, series.theory, color=colour, linewidth=1.1)
+        for suffix, (dashes, _) in OTHER_THEORIES.items():
+            if name + suffix in ds:
+                axes.plot(places, ds[name + suffix].values, color=colour, linewidth=0.8, linestyle=dashes)
     mark(
         _isolated(series.theory) if joined else np.isfinite(series.theory),
         series.theory,
