@@ -15,3 +15,8 @@ add_executable(simd_peer EXCLUDE_FROM_ALL peers/simd_peer.cpp)
 target_compile_options(simd_peer PRIVATE -O3 -march=native -ffast-math -fopenmp
   $<$<IN_LIST:avx512,${THERMOLEARN_SIMD_TARGETS}>:-mprefer-vector-width=512>)
 target_link_options(simd_peer PRIVATE -fopenmp)
+
+if(THERMOLEARN_HAS_CUDA)
+  add_executable(typed_source EXCLUDE_FROM_ALL typed_source.cpp)
+  target_link_libraries(typed_source PRIVATE thermolearn thermolearn_nvrtc thermolearn_settings)
+endif()

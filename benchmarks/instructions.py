@@ -5,6 +5,7 @@ import re
 import subprocess
 import sys
 import sysconfig
+import tempfile
 from pathlib import Path
 
 from scoreboard import Scoreboard
@@ -13,6 +14,12 @@ TOOLS = Path(sysconfig.get_path("purelib")) / "nvidia" / "cu13" / "bin"
 ADVANCE = re.compile(r"advance_kernel<.*Physics<thermolearn::(\w+), (true|false), false>, float, (\d+)>")
 TYPED = re.compile(r"advance_kernel<.*Scheduled<thermolearn::(\w+)>, float, 1>")
 ONLINE = "network_advance_kernel<thermolearn::teacher_student::Online<false, false>, float>"
+TYPED_MODELS = {
+    "linear-tracker": ["linear-tracker"],
+    "learning-coefficient, 2 coordinates": ["learning-coefficient"],
+    "learning-coefficient, 8 coordinates": ["learning-coefficient", "potential=reduced-rank"],
+    "learning-coefficient, 18 coordinates": ["learning-coefficient", "potential=reduced-rank", "inputs=3", "hidden=3", "outputs=3"],
+}
 TARGETS = {("Hebbian", "false", 1): 19, ("Hebbian", "false", 8): 9}
 
 
@@ -47,6 +54,20 @@ def instructions_per_step(listing: str) -> float:
 
 def kernel_named(part: str, listings: dict[str, str]) -> tuple[str, str]:
     return next((name, listing) for name, listing in listings.items() if part in name)
+
+
+def typed_kernels(board: Scoreboard, programs: Path, compiler: str) -> None:
+    board.heading("Bytes that the generated kernels spill, single precision")
+    root = Path(__file__).parents[1]
+    for name, settings in TYPED_MODELS.items():
+        with tempfile.TemporaryDirectory() as scratch:
+            source = Path(scratch) / "typed.cu"
+            source.write_bytes(subprocess.check_output([programs / "typed_source", *settings]))
+            flags = ["-std=c++20", "-fmad=false", "-arch=sm_90", "-cubin", "-Xptxas=-v", f"-I{root}", f"-I{root}/include"]
+            log = subprocess.run([compiler, *flags, source], cwd=scratch, check=True, capture_output=True, text=True)
+        registers = max(map(int, re.findall(r"Used (\d+) registers", log.stderr)))
+        spilt = sum(map(int, re.findall(r"(\d+) bytes spill stores", log.stderr)))
+        board.row(name, spilt, most=0, note=f"{registers} registers")
 
 
 def main() -> int:
@@ -96,12 +117,16 @@ def main() -> int:
     )
 
     board.heading(f"Of all {len(listings)} kernels")
-    spilling = sum(
-        bool(re.search(r"\b(LDL|STL)\b", listing)) or resource(name, "STACK") > 0
+    spilling = [
+        name
         for name, listing in listings.items()
-    )
-    board.row("kernels that spill or use a stack", spilling, most=0)
+        if re.search(r"\b(LDL|STL)\b", listing) or resource(name, "STACK") > 0
+    ]
+    board.row("kernels that spill or use a stack", len(spilling), most=0)
+    for name in spilling:
+        print(f"    {resource(name, 'STACK')} bytes: {name}")
     board.row("most registers", max(resource(name, "REG") for name in listings))
+    typed_kernels(board, programs, sys.argv[2])
     return board.exit_status
 
 

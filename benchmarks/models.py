@@ -30,16 +30,20 @@ class Job:
     settings: dict[str, object]
     observable: str
     peers: tuple[str, ...] = ("numba",)
-    least: float = 5
+    least: float | None = 5
 
 
 def causal_network(name: str, trajectories: int, **counts: int) -> Job:
-    settings = {**counts, "records": counts["steps"] + 1}
-    return Job("causal-network", name, trajectories, 1 / 8, counts, settings, "history_information")
+    settings = {**counts, "feedback": 1, "records": counts["steps"] + 1}
+    return Job("causal-network", name, trajectories, 1 / 16, counts, settings, "history_information")
 
 
-def jump_process(name: str, trajectories: int, **counts: int) -> Job:
-    return Job("jump-process", name, trajectories, 1 / 8, counts, {**counts, "preset": "ring"}, "current")
+def jump_process(trajectories: int, states: int, duration: int, records: int) -> Job:
+    """The target is for the jumps. With 41 records, lanes wait for each other at each."""
+    counts = {"states": states, "duration": duration, "records": records}
+    name = f"{states} states, {3 * duration} jumps, {records} records"
+    settings: dict[str, object] = {**counts, "preset": "ring"}
+    return Job("jump-process", name, trajectories, 1 / 8, counts, settings, "current", least=5 if records == 2 else None)
 
 
 def linear_tracker(name: str, trajectories: int, steps: int) -> Job:
@@ -84,11 +88,13 @@ def learning_coefficient(trajectories: int, width: int) -> Job:
 
 JOBS = (
     causal_network("4 steps, 2 levels", 8_000_000, steps=4, levels=2),
-    causal_network("100 steps, 16 levels", 200_000, steps=100, levels=16),
+    causal_network("100 steps, 16 levels", 1_000_000, steps=100, levels=16),
     linear_tracker("1,000 steps", 800_000, 1000),
     linear_tracker("100,000 steps", 8192, 100_000),
-    jump_process("3 states, 3 jumps", 4_000_000, states=3, duration=1),
-    jump_process("1,000 states, 3,000 jumps", 65536, states=1000, duration=1000),
+    jump_process(500_000, 3, 100, 2),
+    jump_process(65536, 1000, 1000, 2),
+    jump_process(4_000_000, 3, 1, 41),
+    jump_process(65536, 1000, 1000, 41),
     committee(100, 2, 100_000),
     committee(4000, 8, 1000),
     spiked(100, 100_000),

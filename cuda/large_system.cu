@@ -15,7 +15,7 @@ namespace {
 template <class Physics, class Real>
 __global__ void __launch_bounds__(kThreadsPerBlock, 1) large_start_kernel(Block block, int members) {
   using Operations = LargeSystemOperations<Physics, Real>;
-  LargeTeam<Real, Physics::kIsSpread> team(block, members);
+  LargeTeam<Real, Physics::kForm == Form::spread> team(block, members);
   Operations::start(team, Operations::view_of(block), team.position());
 }
 
@@ -23,7 +23,7 @@ template <class Physics, class Real>
 __global__ void __launch_bounds__(kThreadsPerBlock, 1)
     large_advance_kernel(Block block, int members, std::uint64_t from, std::uint64_t to) {
   using Operations = LargeSystemOperations<Physics, Real>;
-  LargeTeam<Real, Physics::kIsSpread> team(block, members);
+  LargeTeam<Real, Physics::kForm == Form::spread> team(block, members);
   Operations::advance(team, Operations::view_of(block), team.position(), from, to);
 }
 
@@ -31,7 +31,7 @@ template <class Physics, class Real>
 __global__ void __launch_bounds__(kThreadsPerBlock, 1)
     large_observe_kernel(Block block, int members, RecordLaunch records) {
   using Operations = LargeSystemOperations<Physics, Real>;
-  LargeTeam<Real, Physics::kIsSpread> team(block, members);
+  LargeTeam<Real, Physics::kForm == Form::spread> team(block, members);
   const auto observed = Operations::observe(team, Operations::view_of(block), team.position(),
                                             records.tasks->step, records.tasks->data);
   if (team.leads()) leave_values(observed, block, records, team.position());
@@ -45,7 +45,7 @@ class LargeKernels {
  private:
   static int members_for(std::int64_t weights) {
     constexpr int kWarp = 32;
-    if (weights <= kWarp && !Physics::kIsSpread) return 1;
+    if (weights <= kWarp && Physics::kForm != Form::spread) return 1;
     return static_cast<int>(
         std::clamp<std::uint64_t>(std::bit_ceil<std::uint64_t>(weights / kOctet), kWarp, kThreadsPerBlock));
   }

@@ -24,7 +24,7 @@ class LargeTeam : public SharedTables<Real> {
   using Lane = Real;
   using Number = Real;
   using Numbers = Strided<Real>;
-  static constexpr int kTileColumns = 2;
+  static constexpr int kTileColumns = 4;
   static constexpr int kRowsAtOnce = 1 << 30;
 
   __device__ __forceinline__ LargeTeam(const Block& block, int members)
@@ -100,9 +100,17 @@ class LargeTeam : public SharedTables<Real> {
                                                                                  std::uint64_t draw) const {
     return four_uniforms({source_, purpose}, replica_, draw);
   }
-  [[nodiscard]] __device__ __forceinline__ Array<Real, kUniformsAtOnce> uniforms(Purpose purpose, Real high,
-                                                                                 Real low) const {
-    return uniforms(purpose, (static_cast<std::uint32_t>(high) << 16) + static_cast<std::uint32_t>(low));
+
+  [[nodiscard]] __device__ __forceinline__ Array<Choice<Real>, 2> choices(Purpose purpose, Real high, Real low, int bits) const {
+    const std::uint32_t draw = (static_cast<std::uint32_t>(high) << 16) + static_cast<std::uint32_t>(low);
+    if constexpr (sizeof(Real) == sizeof(float)) {
+      const auto words = draw_words({source_, purpose}, replica_, draw);
+      const auto from = [&](int i) { return Choice<Real>{static_cast<Real>(words[i] >> (32 - bits)), uniform(words[i] << bits), uniform(words[i + 1])}; };
+      return {{from(0), from(2)}};
+    } else {
+      const auto u = uniforms(purpose, draw);
+      return {{choice_from(u[0], u[1], bits), choice_from(u[2], u[3], bits)}};
+    }
   }
 
   __device__ __forceinline__ void fill_normals(Real* numbers, int count, Purpose purpose) const {

@@ -12,7 +12,6 @@ from numpy.typing import NDArray
 
 f32 = np.float32
 Array = NDArray[Any]
-RECORDS = 40
 
 
 def peer(function: Callable[..., Array]) -> Callable[..., Array]:
@@ -22,37 +21,48 @@ def peer(function: Callable[..., Array]) -> Callable[..., Array]:
 
 @peer
 def causal_network(rng: Generator, trajectories: int, steps: int, levels: int) -> Array:
-    """The filters for the three informations, and all five exponential averages, at every step."""
+    """With feedback 1: the filters for the three informations, and all five exponential averages, at every step."""
     w = np.linspace(-1, 1, levels)
     up = 1 / (1 + np.exp(-2 * w))
-    drawn = np.stack((np.exp(-w), np.exp(w))) / np.exp(w).sum()
+    drawn = np.empty((2, 2, levels))  # [sample][output]
+    for sample in range(2):
+        for output in range(2):
+            weights = np.exp(2 * (sample - output) * w)
+            drawn[sample, output] = weights / weights.sum()
     blind = np.stack((0.8 * drawn[0] + 0.2 * drawn[1], 0.2 * drawn[0] + 0.8 * drawn[1]))
-    log_stationary = np.log(blind)
-    log_marginal = np.log(
-        np.outer(0.5 ** np.arange(1, steps + 1), np.ones(levels) / levels - blind.sum(0) / 2) + blind.sum(0) / 2
-    )
+    given, log_marginal = np.full((2, levels), 1 / levels), np.empty((steps + 100, levels))
+    for step in range(steps + 100):
+        for teacher in range(2):
+            share = (given[teacher] * up).sum()
+            given[teacher] = (given[teacher] + share * blind[teacher, 1] + (1 - share) * blind[teacher, 0]) / 2
+        log_marginal[step] = np.log(given.sum(0) / 2)
+    log_stationary = np.log(given)
     filters, sums, last = np.empty((3, levels)), np.zeros((steps, 13)), np.empty(trajectories)
     for trajectory in range(trajectories):
         teacher, level = int(rng.random() < 0.5), int(rng.random() * levels)
         filters[:] = 1 / levels
         heat = transfer = excess = 0.0
         for step in range(steps):
-            sample = teacher ^ int(rng.random() < 0.2)
-            is_up = rng.random() < up[level]
-            evidence = 0.0
+            sample, output = teacher ^ int(rng.random() < 0.2), int(rng.random() < up[level])
+            evidence = by_teacher = by_data = 0.0
             for i in range(levels):
-                filters[0, i] *= up[i] if is_up else 1 - up[i]
+                filters[0, i] *= up[i] if output else 1 - up[i]
                 evidence += filters[0, i]
-            transfer += math.log((up[level] if is_up else 1 - up[level]) / evidence)
+                by_teacher += filters[1, i] * up[i]
+                by_data += filters[2, i] * up[i]
+            transfer += math.log((up[level] if output else 1 - up[level]) / evidence)
             before, left = level, 2 * rng.random()
             for i in range(levels):
-                filters[0, i] = 0.5 * (filters[0, i] / evidence + drawn[sample, i])
-                filters[1, i] = 0.5 * (filters[1, i] + blind[teacher, i])
-                filters[2, i] = 0.5 * (filters[2, i] + drawn[sample, i])
-                if 0 <= left < drawn[sample, i]:
-                    level = i
-                left -= drawn[sample, i]
-            heat += (2 * sample - 1) * (w[level] - w[before])
+                filters[0, i] = 0.5 * (filters[0, i] / evidence + drawn[sample, output, i])
+                filters[1, i] += by_teacher * blind[teacher, 1, i] + (1 - by_teacher) * blind[teacher, 0, i]
+                filters[2, i] += by_data * drawn[sample, 1, i] + (1 - by_data) * drawn[sample, 0, i]
+                filters[1, i] *= 0.5
+                filters[2, i] *= 0.5
+            for i in range(levels if left < 1 else 0):
+                level, left = i, left - drawn[sample, output, i]
+                if left < 0:
+                    break
+            heat += 2 * (sample - output) * (w[level] - w[before])
             excess += log_stationary[teacher, level] - log_stationary[teacher, before]
             change = -math.log(levels) - log_marginal[step, level]
             of_all = math.log(filters[0, level]) - log_marginal[step, level]
@@ -95,18 +105,18 @@ def linear_tracker(rng: Generator, trajectories: int, steps: int) -> Array:
 
 
 @peer
-def jump_process(rng: Generator, trajectories: int, states: int, duration: int) -> Array:
+def jump_process(rng: Generator, trajectories: int, states: int, duration: int, records: int) -> Array:
     """Gillespie's algorithm for any sparse rates, here the ring's, with the current and the entropy recorded."""
     targets = np.stack(((np.arange(states) + 1) % states, (np.arange(states) - 1) % states), axis=1)
     rates = np.outer(np.ones(states), np.array([2.0, 1.0]))
     weights = np.outer(np.ones(states), np.array([1.0, -1.0]))
     entropies, exits = weights * math.log(2), rates.sum(1)
-    sums, last = np.zeros((RECORDS, 4)), np.empty(trajectories)
+    sums, last = np.zeros((records, 4)), np.empty(trajectories)
     for trajectory in range(trajectories):
         state, current, entropy = int(rng.random() * states), 0.0, 0.0
         time = rng.standard_exponential() / exits[state]
-        for record in range(RECORDS):
-            while time < duration * (record + 1) / RECORDS:
+        for record in range(1, records):
+            while time < duration * record / (records - 1):
                 left, jump = rng.random() * exits[state] - rates[state, 0], 0
                 while left > 0 and jump + 1 < rates.shape[1]:
                     jump += 1

@@ -1,37 +1,9 @@
 #include "cpu/column.hpp"
 
-#include "cpu/box_muller.hpp"
-#include "cpu/philox.hpp"
+#include "cpu/column_draw.hpp"
 
 namespace thermolearn::cpu::THERMOLEARN_SIMD {
 namespace {
-
-template <class Real>
-constexpr bool kSingle = sizeof(Real) == sizeof(float);
-
-/// One draw for a column. A register of floats takes two chains, for its even and its odd lanes.
-template <class Real, class Draw>
-THERMOLEARN_INLINE void philox_column(const Array<std::uint32_t, 4>& counter, std::uint64_t key,
-                                      Draw even_draw, Draw odd_draw, Bits<Real>* words) {
-  using Start = PhiloxState<std::uint64_t, WideWords, std::uint64_t, Draw>;
-  WideWords lanes{};
-  THERMOLEARN_UNROLL
-  for (int lane = 0; lane < Pack<double>::kLanes; ++lane) lanes[lane] = kSingle<Real> ? 2 * lane : lane;
-  lanes += counter[1];
-  const auto even = philox(Start{counter[0], lanes, counter[2], even_draw}, key);
-  if constexpr (kSingle<Real>) {
-    const auto odd = philox(Start{counter[0], lanes + 1, counter[2], odd_draw}, key);
-    words[0] = interleave(even.x, odd.x);
-    words[1] = interleave(even.y, odd.y);
-    words[2] = interleave(even.z, odd.z);
-    words[3] = interleave(even.w, odd.w);
-  } else {
-    words[0] = even.x;
-    words[1] = even.y;
-    words[2] = even.z;
-    words[3] = even.w;
-  }
-}
 
 THERMOLEARN_INLINE NormalPair<float> first_pair(const Words* words) { return box_muller(words[0]); }
 THERMOLEARN_INLINE NormalPair<double> first_pair(const WideWords* words) {
@@ -84,24 +56,7 @@ void fill_column(const Stream& stream, std::uint64_t first_lane, std::uint64_t f
 template <class Real>
 void draw_words(const Stream& stream, std::uint64_t first_lane, std::uint64_t draw, Bits<Real> offsets,
                 Bits<Real>* words) {
-  const auto counter = philox_counter(stream, first_lane, draw);
-  const auto draws = bits_as<WideWords>(offsets + counter[3]);
-  philox_column<Real>(counter, stream.source.key, draws, high_half(draws), words);
-}
-
-template <class Real>
-[[gnu::flatten]] Array<Pack<Real>, 4> four_uniforms(const Stream& stream, std::uint64_t first_lane, std::uint64_t index,
-                                   Bits<Real> offsets) {
-  Bits<Real> words[8];
-  if constexpr (kSingle<Real>) {
-    draw_words<Real>(stream, first_lane, index, offsets, words);
-    return {{uniform(words[0]), uniform(words[1]), uniform(words[2]), uniform(words[3])}};
-  } else {
-    draw_words<Real>(stream, first_lane, 2 * index, 2 * offsets, words);
-    draw_words<Real>(stream, first_lane, 2 * index + 1, 2 * offsets, words + 4);
-    return {{uniform(words[0], words[1]), uniform(words[2], words[3]), uniform(words[4], words[5]),
-             uniform(words[6], words[7])}};
-  }
+  draw_words_inline<Real>(stream, first_lane, draw, offsets, words);
 }
 
 template <class Real>
@@ -128,8 +83,6 @@ template void fill_words<float>(const Stream&, std::uint64_t, std::uint64_t, int
 template void fill_words<double>(const Stream&, std::uint64_t, std::uint64_t, int, WideWords*, Upcoming);
 template void draw_words<float>(const Stream&, std::uint64_t, std::uint64_t, Words, Words*);
 template void draw_words<double>(const Stream&, std::uint64_t, std::uint64_t, WideWords, WideWords*);
-template Array<Pack<float>, 4> four_uniforms<float>(const Stream&, std::uint64_t, std::uint64_t, Words);
-template Array<Pack<double>, 4> four_uniforms<double>(const Stream&, std::uint64_t, std::uint64_t, WideWords);
 template Pack<float> one_normal(const Stream&, std::uint64_t, std::uint64_t);
 template Pack<double> one_normal(const Stream&, std::uint64_t, std::uint64_t);
 template Pack<float> one_uniform(const Stream&, std::uint64_t, std::uint64_t);

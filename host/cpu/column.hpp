@@ -42,11 +42,6 @@ template <class Real>
 void draw_words(const Stream& stream, std::uint64_t first_lane, std::uint64_t draw, Bits<Real> offsets,
                 Bits<Real>* words);
 
-/// One draw in single precision, and two in double. Each lane adds its offset to `index`.
-template <class Real>
-Array<Pack<Real>, 4> four_uniforms(const Stream& stream, std::uint64_t first_lane, std::uint64_t index,
-                                   Bits<Real> offsets);
-
 /// The first number of a draw, for what is needed too rarely to use the others.
 template <class Real>
 Pack<Real> one_normal(const Stream& stream, std::uint64_t first_lane, std::uint64_t draw);

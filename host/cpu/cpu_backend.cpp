@@ -49,7 +49,8 @@ class CpuWorker final : public Worker {
     tally_ = &tally;
     kernels_ = job().kernels.on(simd_, job().precision);
     routines_ = routines_for(simd_, job().precision);
-    parameters_ = job().all_parameters();
+    const std::vector<double> parameters = job().all_parameters();
+    parameters_.assign(parameters.begin(), parameters.end());
     sums_.resize(job().sums_per_record());
   }
 
@@ -192,7 +193,11 @@ class CpuWorker final : public Worker {
       for (std::size_t copy = 0; copy < kCopies; ++copy) ++own_counts_[kCopies * hits[first + copy] + copy];
     }
     tally_->add_counts(event, histogram, [this](std::span<std::uint64_t> counts) {
-      for (std::size_t i = 0; i < own_counts_.size(); ++i) counts[i / kCopies] += own_counts_[i];
+      const std::uint16_t* copies = own_counts_.data();
+      for (std::uint64_t& count : counts) {
+        count += copies[0] + copies[1] + copies[2] + copies[3];
+        copies += kCopies;
+      }
     });
   }
 
@@ -203,7 +208,7 @@ class CpuWorker final : public Worker {
   SharedTally* tally_ = nullptr;
   KernelTable kernels_{};
   TallyRoutines routines_{};
-  std::vector<double> parameters_;
+  Buffer<double> parameters_;
   Range range_;
   Block block_;
   std::size_t state_bytes_ = 0;

@@ -14,12 +14,14 @@ class LargeKernels {
   static KernelTable table() { return {Physics::kSizes, 1, footprint, start, advance, observe}; }
 
  private:
-  using OwnTeam = std::conditional_t<Physics::kIsSpread, SpreadTeam<Real>, LargeTeam<Real>>;
+  static constexpr int kBundled = sizeof(Real) == sizeof(float) ? 2 : 1;
+  using OwnTeam = std::conditional_t<Physics::kForm == Form::spread, SpreadTeam<Real>,
+                                     std::conditional_t<Physics::kForm == Form::scalar, BundledTeam<Real, kBundled>, LargeTeam<Real>>>;
   using Number = typename OwnTeam::Number;
   using Operations = LargeSystemOperations<Physics, Number>;
 
   static Footprint footprint(const Sizes& sizes, const Extent& extent) {
-    return {OwnTeam::kReplicas, (extent.numbers + sizes.fields()) * std::int64_t{sizeof(Real)}, sizes.sums};
+    return {OwnTeam::kReplicas, (extent.numbers + sizes.fields()) * std::int64_t{sizeof(Real)}, sizes.sums, true};
   }
 
   template <class Work>
@@ -45,8 +47,9 @@ class LargeKernels {
     for_each_team(block, [&](OwnTeam& team, const auto& view, int at) {
       const auto observed = Operations::observe(team, view, at, observation.step, observation.record);
       Real* values = static_cast<Real*>(observation.values) + at;
-      for (int i = 0; i < Physics::kSizes.values; ++i, values += block.stride)
-        LaneAccess<Number>::store(values, observed[i]);
+      const std::int64_t stride = block.stride;
+#pragma GCC unroll 32
+      for (int i = 0; i < Physics::kSizes.values; ++i) LaneAccess<Number>::store(values + i * stride, observed[i]);
     });
   }
 };

@@ -1,46 +1,22 @@
 // The CPU's teams for physics/large_system.hpp.
 #pragma once
 
+#include "cpu/bundle.hpp"
+#include "cpu/column_draw.hpp"
 #include "cpu/sources.hpp"
 #include "thermolearn/physics/large_system.hpp"
 
 namespace thermolearn::cpu::THERMOLEARN_SIMD {
 
-/// A table that fits in two registers is read by a permute. It may be read that far whatever its length.
-template <class Real>
-THERMOLEARN_INLINE Pack<Real> look_up(const Real* table, [[maybe_unused]] int length, Pack<Real> index) {
-  using Lane = Pack<Real>;
-  const auto indices = to_index(index);
-#if defined(__AVX2__)
-  if constexpr (sizeof(Real) == sizeof(float)) {
-    const auto places = bits_as<Vector<long long>>(indices);
-#if defined(__AVX512F__)
-    if (length <= 2 * Lane::kLanes)
-      return _mm512_permutex2var_ps(Lane::load(table).lanes, places, Lane::load(table + Lane::kLanes).lanes);
-    return _mm512_i32gather_ps(places, table, sizeof(Real));
-#else
-    if (length <= 2 * Lane::kLanes) {
-      return select(index < Lane(Lane::kLanes), Lane(_mm256_permutevar8x32_ps(Lane::load(table).lanes, places)),
-                    Lane(_mm256_permutevar8x32_ps(Lane::load(table + Lane::kLanes).lanes, places)));
-    }
-#endif
-  }
-#endif
-  Lane entries;
-  THERMOLEARN_UNROLL
-  for (int lane = 0; lane < Lane::kLanes; ++lane) entries.lanes[lane] = table[indices[lane]];
-  return entries;
-}
-
-/// What the two teams share. `Stride` is how many of an array's places a body handles.
+/// What the teams share. `Stride` is how many of an array's places a body handles.
 template <class Real, int Stride>
 class Loops : public SharedTables<Real> {
  public:
   using Lane = Pack<Real>;
   /// Of `multiply`, so that a tile's sums stay in registers.
-  static constexpr int kTileColumns = kRegisterBytes == 64 ? 4 : 2;
+  static constexpr int kTileColumns = kRegisterBytes == 64 ? 8 : 4;
   /// Rows of a matrix that are still in the cache when they are read a second time.
-  static constexpr int kRowsAtOnce = 16;
+  static constexpr int kRowsAtOnce = 24;
 
   explicit Loops(const Block& block) : block_(block) {}
 
@@ -132,17 +108,59 @@ class LargeTeam : public Loops<Real, 1> {
     return four_uniforms<Real>({this->block().noise, purpose}, first_replica_, draw, Bits<Real>{});
   }
 
-  /// Each lane takes the draw 65,536 high + low, which must be below 2^31.
-  [[nodiscard]] THERMOLEARN_INLINE Array<Lane, kUniformsAtOnce> uniforms(Purpose purpose, Lane high,
-                                                                         Lane low) const {
-    return four_uniforms<Real>({this->block().noise, purpose}, first_replica_, 0,
-                               __builtin_convertvector((to_index(high) << 16) + to_index(low), Bits<Real>));
-  }
-
  private:
   SourceCache<Real> cache_;
   std::uint64_t first_replica_ = 0;
   Lane* memory_ = nullptr;
+};
+
+/// The same with several registers at once, for physics that draws only uniform numbers and sums no arrays.
+template <class Real, int Parts>
+class BundledTeam : public Loops<Real, 1> {
+ public:
+  using Lane = Bundle<Real, Parts>;
+  using Number = Lane;
+  static constexpr int kReplicas = Lane::kLanes;
+
+  using Loops<Real, 1>::Loops;
+
+  THERMOLEARN_INLINE void move_to(int position) { position_ = position; }
+
+  [[nodiscard]] THERMOLEARN_INLINE Lane* array(double offset) const {
+    return reinterpret_cast<Lane*>(static_cast<Real*>(this->block().fields) + this->block().numbers * position_) + whole(offset);
+  }
+
+  [[nodiscard]] THERMOLEARN_INLINE auto uniforms(Purpose purpose, std::uint64_t draw) const {
+    return Lane::template several_made_by<kUniformsAtOnce>([&](int part) THERMOLEARN_BODY {
+      return four_uniforms<Real>({this->block().noise, purpose}, first_lane(part), draw, Bits<Real>{});
+    });
+  }
+
+  [[nodiscard]] THERMOLEARN_INLINE Array<Choice<Lane>, 2> choices(Purpose purpose, const Lane& high, const Lane& low, int bits) const {
+    const Stream stream{this->block().noise, purpose};
+    const auto drawn = Lane::template several_made_by<6>([&](int part) THERMOLEARN_BODY -> Array<Pack<Real>, 6> {
+      const auto draws = __builtin_convertvector((to_index(high.parts[part]) << 16) + to_index(low.parts[part]), Bits<Real>);
+      if constexpr (kSingle<Real>) {
+        Words words[4];
+        draw_words_inline<Real>(stream, first_lane(part), 0, draws, words);
+        const auto column = [&](int i) THERMOLEARN_BODY { return __builtin_convertvector(bits_as<SignedWords>(words[i] >> (32 - bits)), Floats); };
+        return {{column(0), uniform(words[0] << bits), uniform(words[1]), column(2), uniform(words[2] << bits), uniform(words[3])}};
+      } else {
+        const auto u = four_uniforms<Real>(stream, first_lane(part), 0, draws);
+        const auto first = choice_from(u[0], u[1], bits);
+        const auto second = choice_from(u[2], u[3], bits);
+        return {{first.column, first.within, first.spare, second.column, second.within, second.spare}};
+      }
+    });
+    return {{{drawn[0], drawn[1], drawn[2]}, {drawn[3], drawn[4], drawn[5]}}};
+  }
+
+ private:
+  [[nodiscard]] THERMOLEARN_INLINE std::uint64_t first_lane(int part) const {
+    return this->block().first_trajectory + position_ + part * Pack<Real>::kLanes;
+  }
+
+  int position_ = 0;
 };
 
 /// A register holds neighbouring numbers of one replica.

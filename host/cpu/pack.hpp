@@ -247,6 +247,33 @@ THERMOLEARN_INLINE Pack<float> negated_if_odd(Pack<float> x, Pack<float> y) {
 THERMOLEARN_INLINE Pack<float> quick_cos(Pack<float> x) { return sine_or_cosine<true>(x); }
 THERMOLEARN_INLINE Pack<float> quick_sin(Pack<float> x) { return sine_or_cosine<false>(x); }
 
+using thermolearn::quick_exp;
+using thermolearn::quick_log;
+
+// To 2e-7. A library call spills every register, which costs more than either of these.
+THERMOLEARN_INLINE Pack<float> quick_exp(Pack<float> x) {
+  using Lane = Pack<float>;
+  const Lane rounder(0x1.8p23);
+  const Lane rounded = fma(x, Lane(1.442695040888963), rounder);
+  const Lane doublings = rounded - rounder;
+  const Lane rest = fma(doublings, Lane(-1.428606820309417e-6), fma(doublings, Lane(-0.693145751953125), x));
+  const Lane square = rest * rest;
+  const Lane high = fma(square, Lane(0.00137513883), fma(rest, Lane(0.00836892174), Lane(0.041669534)));
+  const Lane series = fma(square, fma(square, high, fma(rest, Lane(0.166665184), Lane(0.499999886))), rest) + Lane(1);
+  return bits_as<Floats>(bits_as<Words>(series.lanes) + (bits_as<Words>(rounded.lanes) << 23));
+}
+
+THERMOLEARN_INLINE Pack<float> quick_log(Pack<float> x) {
+  using Lane = Pack<float>;
+  constexpr std::int32_t kRootOfHalf = 0x3F3504F3;
+  const SignedWords doublings = (bits_as<SignedWords>(x.lanes) - kRootOfHalf) >> 23;
+  const Lane mantissa = bits_as<Floats>(bits_as<Words>(x.lanes) - (bits_as<Words>(doublings) << 23));
+  const Lane ratio = (mantissa - Lane(1)) / (mantissa + Lane(1));
+  const Lane square = ratio * ratio;
+  const Lane series = fma(square, fma(square, fma(square, Lane(0.298762069), Lane(0.399773425)), Lane(0.666667785)), Lane(2));
+  return fma(Lane(__builtin_convertvector(doublings, Floats)), Lane(0.6931471805599453), ratio * series);
+}
+
 THERMOLEARN_INLINE Pack<float> pow(Pack<float> x, Pack<float> y) {
   return THERMOLEARN_SLEEF_FLOAT(pow, u10)(x.lanes, y.lanes);
 }

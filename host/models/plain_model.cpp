@@ -90,7 +90,9 @@ Estimate Reading::exponential_mean(int value, std::size_t histogram) const {
 
 double PlainSystem::append_table(std::vector<double>& numbers, std::span<const double> table) const {
   constexpr std::size_t kReadBeyond = 16;  // look_up loads two whole registers
-  const std::size_t place = numbers.size();
+  constexpr std::size_t kCacheLine = 8;
+  const std::size_t place = (numbers.size() + kCacheLine - 1) / kCacheLine * kCacheLine;
+  numbers.resize(place);
   if (settings_.word("precision") == "double") {
     numbers.insert(numbers.end(), table.begin(), table.end());
   } else {

@@ -36,7 +36,7 @@ class CausalNetwork : public PlainSystem {
   [[nodiscard]] StepRule step_rule() const override { return {1, StepRule::Kind::fixed}; }
   [[nodiscard]] KernelChoice kernels() const override { return {kernels_of<LargeSystems>}; }
   [[nodiscard]] Workload workload() const override {
-    return {1, 5.0 * network_.levels + network_.samples, kFilterRows * network_.levels};
+    return {1, 5.0 * network_.levels + network_.samples, (kFilters + (network_.memory != 0 ? int{kOtherHalf} : 0)) * network_.levels};
   }
   [[nodiscard]] bool has(const std::string& name) const override {
     return network_.memory == 0 || !(name == "nonadiabatic" || name.starts_with("ift_na"));
@@ -69,9 +69,10 @@ class CausalNetwork : public PlainSystem {
         static_cast<double>(net.samples),
         net.online ? 1.0 : 0.0,
         net.drift,
+        net.memory != 0 ? 1.0 : 0.0,
         net.update,
         table(1, counts, 2, [&](int /*row*/, int last, int teacher) { return up_to(last, [&](int data) { return net.data_share(teacher, data); }); }),
-        table(counts, 3, net.levels, [&](int last, int previous, int level) { return up_to(last, [&](int output) { return net.likelihood(previous, output, level); }); }),
+        table(counts, net.memory != 0 ? 3 : 1, net.levels, [&](int last, int previous, int level) { return up_to(last, [&](int output) { return net.likelihood(previous, output, level); }); }),
         table(net.levels, 3, counts, [&](int level, int previous, int output) { return net.likelihood(previous, output, level); }),
         table(1, counts, counts, [&](int /*row*/, int data, int output) { return net.field(data, output) * 2 / (net.levels - 1); }),
         table(net.levels, counts, counts, [&](int level, int data, int output) { return net.drawn(data, output, level); }),
@@ -83,15 +84,15 @@ class CausalNetwork : public PlainSystem {
   void plan(RecordPlan& plan, std::optional<std::size_t> /*record*/) const override {
     const Distributions& now = solution_.by_step.at(plan.step);
     Vector numbers = as_numbers(Record{});
-    const Record head{append_table(numbers, logarithms(now.marginal)), append_table(numbers, logarithms(now.given_teacher)),
+    const Record head{-std::log(network_.levels), append_table(numbers, logarithms(now.marginal)), append_table(numbers, logarithms(now.given_teacher)),
                       append_table(numbers, logarithms(now.given_data))};
     plan.data = headed_by(head, std::move(numbers));
-    for (int theorem = 0; theorem < kTheorems; ++theorem) plan.histograms.push_back(exponent_binning(kFirstExponent + theorem));
+    for (int theorem = 0; theorem < kTheorems && plan.step > 0; ++theorem) plan.histograms.push_back(exponent_binning(kFirstExponent + theorem));
   }
 
   void estimate(const Reading& reading, Estimates& estimates) const override {
     for (int theorem = 0; theorem < kTheorems; ++theorem)
-      estimates[kTheoremNames[theorem]] = reading.exponential_mean(kFirstTerm + theorem, theorem);
+      estimates[kTheoremNames[theorem]] = reading.timeline.step(reading.record) > 0 ? reading.exponential_mean(kFirstTerm + theorem, theorem) : reading.mean(kFirstTerm + theorem).estimate();
   }
 
  private:

@@ -65,10 +65,12 @@ class Kernel : public Network {
         const double joint = pairs[pair] * likelihoods(pair / levels, output)[from];
         row[from] += (1 - update) * joint;
         for (int data = 0; data <= samples; ++data) {
-          for (int to = 0; to < levels && data_shares[data] > 0; ++to) {
+          if (data_shares[data] == 0) continue;
+          const double pull = field(data, output);
+          for (int to = 0; to < levels; ++to) {
             const double probability = update * joint * data_shares[data] * draws(data, output)[to];
             row[to] += probability;
-            on_update(field(data, output), from, to, probability);
+            on_update(pull, from, to, probability);
           }
         }
       }
@@ -301,9 +303,9 @@ double Network::drawn(int data, int output, int level) const {
 }
 
 int enumerated_steps(const Network& network) {
-  constexpr double kMostWork = 3e6;
+  constexpr double kMostWork = 2e6;
   const double branches = network.online ? (network.drift > 0 ? 8 : 4) : network.samples + 1;
-  const double per_history = (network.online ? 2 : 2 * branches) * network.levels * network.levels;
+  const double per_history = (network.online ? 2 : 2 * branches) * (2 + network.levels) * network.levels;
   return std::max(1, static_cast<int>(std::log(kMostWork / per_history) / std::log(branches)));
 }
 

@@ -25,12 +25,14 @@ class Gibbs : public PlainSystem {
     Arrays arrays;
     layout_.inputs = arrays.add(data_ ? 0 : size_ * examples_);
     layout_.labels = arrays.add(data_ ? 0 : examples_);
+    const bool by_moments = !data_ && !ensemble_.is_erf && size_ < 2 * examples_;
+    layout_.moments = by_moments ? arrays.add((size_ + 1) * (size_ + 1)) : 0;
     layout_.states = arrays.add(4 * chains * size_);
     layout_.energies = arrays.add(2 * chains);
     layout_.residuals = arrays.add(chains * examples_);
     layout_.chain_count = chains;
-    workload_ = arrays.workload(settings, data_ ? "data" : "size", size_, chains * (size_ + examples_ * (size_ / 8 + (ensemble_.is_erf ? 8 : 0))),
-                                data_ ? static_cast<double>(data_->numbers()) : 2 * size_ * examples_);
+    workload_ = arrays.workload(settings, data_ ? "data" : "size", size_, chains * (size_ + (by_moments ? size_ / 2 : examples_) * (size_ / 8 + (ensemble_.is_erf ? 1 : 0))),
+                                data_ ? static_cast<double>(data_->numbers()) : (by_moments ? 2 + size_ / 16 : 2) * size_ * examples_);
   }
 
   /// Under the Metropolis test a step leaves no bias in equilibrium.

@@ -3,10 +3,9 @@
 
 #include "models/plain_model.hpp"
 #include "theory/linear_algebra.hpp"
+#include "thermolearn/models/jump_process.hpp"
 
 namespace thermolearn::jump_process {
-
-inline constexpr int kMostStates = 2000;
 
 struct Jump {
   int from;

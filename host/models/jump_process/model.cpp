@@ -4,7 +4,6 @@
 #include "analysis/exponential_average.hpp"
 #include "models/data_set.hpp"
 #include "models/jump_process/theory.hpp"
-#include "thermolearn/models/jump_process.hpp"
 
 namespace thermolearn::jump_process {
 namespace {
@@ -67,7 +66,7 @@ class JumpProcess : public PlainSystem {
     const Chain chain(settings);
     std::vector<std::size_t> degrees(chain.states);
     for (const Jump& jump : chain.jumps) ++degrees[jump.from];
-    columns_ = std::bit_ceil(std::ranges::max(degrees));
+    columns_ = std::bit_ceil(std::max<std::size_t>(2, std::ranges::max(degrees)));
     cells_ = columns_ * chain.states;
     has_best_ = chain.jumps.size() <= 2 * kMostEdges;
     most_jumps_ = chain.fastest_exit() * duration_of(settings);
@@ -126,28 +125,26 @@ class JumpProcess : public PlainSystem {
     const Chain& chain = *chain_;
     const AliasTables alias(chain, columns_);
     Vector numbers = as_numbers(Parameters{});
-    const auto by_outcome = [&](auto entry) {
-      Vector table(alias.jumps.size());
-      std::ranges::transform(alias.jumps, table.begin(), entry);
-      return append_table(numbers, table);
-    };
     Vector below(chain.states);
     Vector waits(chain.states);
     for (int state = 0; state < chain.states; ++state) {
       if (state > 0) below[state] = below[state - 1] + chain.stationary[state - 1];
       waits[state] = std::min(1e30, 1 / (chain.exit_rates[state] * steps.dt()));
     }
-    const Parameters head{static_cast<double>(chain.states),
-                          static_cast<double>(columns_),
-                          number("tilt"),
-                          has_best_ ? 1.0 : 0.0,
-                          append_table(numbers, below),
-                          append_table(numbers, waits),
-                          append_table(numbers, alias.first_shares),
-                          by_outcome([&](std::size_t jump) { return chain.jumps[jump].to; }),
-                          by_outcome([&](std::size_t jump) { return chain.current[jump]; }),
-                          by_outcome([&](std::size_t jump) { return chain.entropy[jump]; }),
-                          has_best_ ? by_outcome([&](std::size_t jump) { return best_[jump]; }) : 0};
+    Vector cells;
+    Vector best;
+    for (std::size_t cell = 0; cell < cells_; ++cell) {
+      const std::size_t first = alias.jumps[2 * cell];
+      const std::size_t second = alias.jumps[2 * cell + 1];
+      const std::array targets{chain.jumps[first].to, chain.jumps[second].to};
+      cells.insert(cells.end(), {alias.first_shares[cell], targets[0] + targets[1] / double{kMostStates}, waits[targets[0]], waits[targets[1]],
+                                 chain.current[first], chain.current[second], chain.entropy[first], chain.entropy[second]});
+      if (has_best_) best.insert(best.end(), {best_[first], best_[second]});
+    }
+    Vector few(cells_ <= kFewCells ? kEntries * kFewCells : 0);
+    for (std::size_t i = 0; i < cells.size() && !few.empty(); ++i) few[i % kEntries * kFewCells + i / kEntries] = cells[i];
+    const Parameters head{static_cast<double>(chain.states), static_cast<double>(columns_), std::log2(columns_), number("tilt"), append_table(numbers, below),
+                          append_table(numbers, waits), append_table(numbers, cells), few.empty() ? 0 : append_table(numbers, few), has_best_ ? append_table(numbers, best) : 0};
     return headed_by(head, std::move(numbers));
   }
 

@@ -224,7 +224,7 @@ struct Physics : LargeSystem {
       }
       pushes[k * units + k] = pushes[k * units + k] - along_itself / norm - Lane(given.weight_decay);
     });
-    multiply<2, Team::kTileColumns>(
+    multiply<2, 4>(
         team, hidden, size, hidden, [=](int k, int j) THERMOLEARN_BODY { return pushes[k * units + j]; },
         [=](int j, int i) THERMOLEARN_BODY { return weights[j * size + i]; },
         [=](int k, int i, Lane sum) THERMOLEARN_BODY { force[k * size + i] = sum; });

@@ -35,6 +35,7 @@ struct Parameters {
   double test_inputs;
   double test_labels;
   // Arrays
+  double moments;    // 0, or for a linear student [size + 1][size + 1]: of the inputs and the labels' noise
   double states;     // [present, then proposed][weights, then gradient of E][chain][size]
   double energies;   // [present, then proposed][chain]
   double residuals;  // [chain][example]
@@ -183,7 +184,7 @@ struct Physics : LargeSystem {
     const Lane rise = energies[whole(given.chain_count) + chain] - energies[chain];
     return sums[0] * Lane(0.25 / given.chains[chain].step) - sums[1] * Lane(0.5 / given.prior_variance) -
            Lane(given.chains[chain].beta) * rise -
-           log(team.uniforms(Purpose::step_uniform, step * kMostChains + chain)[0]);
+           quick_log(team.uniforms(Purpose::step_uniform, step * kMostChains + chain)[0]);
   }
 
   template <class Team>
@@ -207,6 +208,21 @@ struct Physics : LargeSystem {
     }
     team.template normals<0>(whole(given.examples), normals_for(Purpose::label_noise, 0),
                              [&](int example, Lane z, auto& /*sums*/) THERMOLEARN_BODY { labels[example] = z; });
+    if (given.moments > 0) {
+      const auto moments = team.array(given.moments);
+      const auto factor = [&](int i) THERMOLEARN_BODY { return Lane(i < size ? 1 / sqrt(given.size) : given.label_noise); };
+      const auto entry = [=](int example, int i) THERMOLEARN_BODY { return i < size ? inputs[example * size + i] : labels[example]; };
+      for (int first = 0; first < whole(given.examples); first += Team::kRowsAtOnce) {
+        const int left = whole(given.examples) - first;
+        multiply<3, 4>(
+            team, size + 1, size + 1, left < Team::kRowsAtOnce ? left : Team::kRowsAtOnce,
+            [=](int i, int row) THERMOLEARN_BODY { return entry(first + row, i); },
+            [=](int row, int j) THERMOLEARN_BODY { return entry(first + row, j); },
+            [=](int i, int j, Lane sum) THERMOLEARN_BODY { moments[i * (size + 1) + j] = first == 0 ? sum : moments[i * (size + 1) + j] + sum; });
+      }
+      team.each((size + 1) * (size + 1), [&](int i) THERMOLEARN_BODY { moments[i] = moments[i] * factor(i / (size + 1)) * factor(i % (size + 1)); });
+      return;
+    }
     team.each(whole(given.examples), [&](int example) THERMOLEARN_BODY {
       const Lane field = inputs[example * size];
       labels[example] = fma(Lane(given.label_noise), labels[example], given.is_erf > 0 ? activation(field) : field);
@@ -226,7 +242,7 @@ struct Physics : LargeSystem {
   template <class Team>
   THERMOLEARN_DEVICE static void evaluate(Team& team, const Parameters& given, int which) {
     if (given.chain_count == 1) return evaluate<8, 1>(team, given, which);
-    evaluate<4, Team::kTileColumns>(team, given, which);
+    evaluate<3, Team::kTileColumns>(team, given, which);
   }
 
   template <int Rows, int Columns, class Team>
@@ -238,6 +254,7 @@ struct Physics : LargeSystem {
     const auto weights = team.array(given.states) + 2 * which * chains * size;
     const auto gradients = weights + chains * size;
     const auto energies = team.array(given.energies) + which * chains;
+    if (!GivenData && given.moments > 0) return evaluate_by_moments<Rows, Columns>(team, given, weights, energies);
     const auto residuals = team.array(given.residuals);
     const Lane scale(1 / sqrt(given.size));
     const bool is_erf = given.is_erf > 0;
@@ -266,6 +283,32 @@ struct Physics : LargeSystem {
           [=](int i, int chain, Lane sum) THERMOLEARN_BODY {
             gradients[chain * size + i] = first == 0 ? sum : gradients[chain * size + i] + sum;
           });
+    }
+  }
+
+  /// A linear student's energy is a quadratic form of its distance from the teacher, which takes fewer operations than
+  /// the examples and loses no digits.
+  template <int Rows, int Columns, class Team, class Numbers>
+  THERMOLEARN_DEVICE static void evaluate_by_moments(Team& team, const Parameters& given, Numbers weights, Numbers energies) {
+    using Lane = typename Team::Lane;
+    const int size = whole(given.size);
+    const int chains = whole(given.chain_count);
+    const auto moments = team.array(given.moments);
+    const auto gradients = weights + chains * size;
+    const Lane teacher(sqrt(given.size));
+    const auto first_distance = [=](int chain) THERMOLEARN_BODY { return weights[chain * size] - teacher; };
+    multiply<Rows, Columns>(
+        team, size, chains, size - 1, [=](int i, int j) THERMOLEARN_BODY { return moments[i * (size + 1) + j + 1]; },
+        [=](int j, int chain) THERMOLEARN_BODY { return weights[chain * size + j + 1]; },
+        [=](int i, int chain, Lane sum) THERMOLEARN_BODY {
+          gradients[chain * size + i] = fma(moments[i * (size + 1)], first_distance(chain), sum) - moments[i * (size + 1) + size];
+        });
+    const auto of_noise = moments + size * (size + 1);
+    for (int chain = 0; chain < chains; ++chain) {
+      const Lane twice = team.template sum<1>(size, [=](int i, auto& sums) THERMOLEARN_BODY {
+        sums[0] = fma(i == 0 ? first_distance(chain) : weights[chain * size + i], gradients[chain * size + i] - of_noise[i], sums[0]);
+      })[0];
+      team.once([=]() THERMOLEARN_BODY { energies[chain] = Lane(0.5) * (twice + of_noise[size]); });
     }
   }
 

@@ -146,7 +146,7 @@ class Perceptron {
 /// A step is a sweep.
 struct Metropolis : LargeSystem {
   using Parameters = ising_perceptron::Parameters;
-  static constexpr bool kIsSpread = true;
+  static constexpr Form kForm = Form::spread;
 
   enum Moving { kErrors, kWrong };
   enum Fixed { kFirstErrors };
@@ -176,7 +176,7 @@ struct Metropolis : LargeSystem {
     team.fill_uniforms(places, 2 * half, Purpose::step_uniform, step);
     team.each(half, [&](int at) THERMOLEARN_BODY {
       Access::store(places + at, at_most(Access::load(places + at) * Lane(given.size), Lane(given.size - 1)));
-      Access::store(allowances + at, Lane(-given.temperature) * log(Access::load(allowances + at)));
+      Access::store(allowances + at, Lane(-given.temperature) * quick_log(Access::load(allowances + at)));
     });
     auto errors = (step + 1) % kSweepsBetweenRecounts == 0 ? perceptron.recount() : replica.moving[kErrors];
     for (int move = 0, moves = whole(given.size); move < moves; ++move) {
@@ -209,7 +209,7 @@ struct Metropolis : LargeSystem {
 /// The start visits all weights in the order of a Gray code. The steps do nothing.
 struct Enumeration : LargeSystem {
   using Parameters = ising_perceptron::Parameters;
-  static constexpr bool kIsSpread = true;
+  static constexpr Form kForm = Form::spread;
   static constexpr Sizes kSizes{.fixed = kValueCount, .values = kValueCount};
   static constexpr int kFlipsBetweenRecounts = 512;
 

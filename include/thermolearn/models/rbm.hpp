@@ -67,7 +67,7 @@ class Sampler {
         const Lane shift = dot(team_, visible_, increment + j * visible_, team_.array(given_.samples) + row * visible_);
         const Lane mean = team_.array(given_.means)[row * hidden_ + j];
         const Lane along = fma(select(shift > Lane(0), mean, -mean), Lane(0.5), Lane(0.5));
-        const Lane log_cosh_change = abs(shift) + log(fma(Lane(1) - along, bounded_exp(Lane(-2) * abs(shift)), along));
+        const Lane log_cosh_change = abs(shift) + quick_log(fma(Lane(1) - along, bounded_exp(Lane(-2) * abs(shift)), along));
         fall = row % 2 == 0 ? fall + log_cosh_change : fall - log_cosh_change;
       }
     }

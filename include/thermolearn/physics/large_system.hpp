@@ -6,9 +6,10 @@
 //     team.once(body)                             body() by one member
 //     team.sum<Sums>(count, body)                 body(i, sums); every member gets the sums
 //     team.normals<Sums>(count, source, body)     body(i, z, sums), with the source's normal numbers
-//     team.uniforms(purpose, draw)                four uniform numbers; also with a further offset in each lane
+//     team.uniforms(purpose, draw)                four uniform numbers
+//     team.choices(purpose, high, low, bits)      two Choices, from the draw 65,536 high + low of each lane's own
 //     team.table(parameters, at)                  Reals that all replicas share, stored behind the parameters
-//     look_up(table, length, index)
+//     look_up(table, length, index)               also look_up_row<Columns>(table, index), for a multiple of four
 //
 // Arrays are written only inside bodies, and bodies do not nest. Outside them all members do the same.
 //
@@ -23,6 +24,20 @@ namespace thermolearn {
 
 inline constexpr int kSpread = NetworkLayout::kWideLanes;
 inline constexpr int kUniformsAtOnce = 4;
+
+/// One of 2^bits columns, and two uniform numbers. In single precision the column and the first share a word.
+template <class Lane>
+struct Choice {
+  Lane column;
+  Lane within;
+  Lane spare;
+};
+
+template <class Lane>
+THERMOLEARN_INLINE Choice<Lane> choice_from(Lane uniform, Lane spare, int bits) {
+  const Lane place = uniform * Lane(1 << bits);
+  return {whole_part(place), place - whole_part(place), spare};
+}
 
 /// The normal numbers of a step, an example or the start. A purpose must always have the same count.
 THERMOLEARN_INLINE Normals normals_for(Purpose purpose, std::uint64_t index, bool joinable = false) {
@@ -47,17 +62,25 @@ THERMOLEARN_DEVICE void multiply(Team& team, int rows, int columns, int depth, A
     const auto row = [=](int i) THERMOLEARN_BODY { return first_row + i < rows ? first_row + i : rows - 1; };
     const auto column = [=](int j)
                             THERMOLEARN_BODY { return first_column + j < columns ? first_column + j : columns - 1; };
-    Array<Lane, Rows * Columns> sums{};
+    Array<Array<Lane, Columns>, Rows> sums{};
     THERMOLEARN_ROLLED
     for (int k = 0; k < depth; ++k) {
+      Array<Lane, Rows> factors;
       THERMOLEARN_UNROLL
-      for (int i = 0; i < Rows * Columns; ++i)
-        sums[i] = fma(a(row(i / Columns), k), b(k, column(i % Columns)), sums[i]);
+      for (int i = 0; i < Rows; ++i) factors[i] = a(row(i), k);
+      THERMOLEARN_UNROLL
+      for (int j = 0; j < Columns; ++j) {
+        const Lane other = b(k, column(j));
+        THERMOLEARN_UNROLL
+        for (int i = 0; i < Rows; ++i) sums[i][j] = fma(factors[i], other, sums[i][j]);
+      }
     }
     THERMOLEARN_UNROLL
-    for (int i = 0; i < Rows * Columns; ++i) {
-      if (first_row + i / Columns < rows && first_column + i % Columns < columns)
-        store(first_row + i / Columns, first_column + i % Columns, sums[i]);
+    for (int i = 0; i < Rows; ++i) {
+      THERMOLEARN_UNROLL
+      for (int j = 0; j < Columns; ++j) {
+        if (first_row + i < rows && first_column + j < columns) store(first_row + i, first_column + j, sums[i][j]);
+      }
     }
   });
 }
@@ -143,9 +166,13 @@ struct LargeSystemOperations {
   }
 };
 
+/// A scalar system has long chains of dependent operations. It needs neither `sum` nor `normals`, and only it may draw
+/// choices.
+enum class Form { arrays, scalar, spread };
+
 /// What most large systems have in common.
 struct LargeSystem {
-  static constexpr bool kIsSpread = false;
+  static constexpr Form kForm = Form::arrays;
   using Record = double;
 };
 
@@ -161,6 +188,11 @@ struct SharedTables {
 template <std::floating_point T>
 THERMOLEARN_INLINE T look_up(const T* table, int /*length*/, T index) {
   return table[static_cast<int>(index)];
+}
+
+template <int Columns, std::floating_point T>
+THERMOLEARN_INLINE Array<T, Columns> look_up_row(const T* table, T index) {
+  return reinterpret_cast<const Array<T, Columns>*>(table)[static_cast<int>(index)];
 }
 
 }  // namespace thermolearn

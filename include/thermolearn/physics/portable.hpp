@@ -75,6 +75,17 @@ THERMOLEARN_INLINE T quick_cos(T x) {
   return std::cos(x);
 }
 
+/// These two may skip the special cases: the first takes at most 80 in size, and the second positive normal numbers.
+template <class Lane>
+THERMOLEARN_INLINE Lane quick_exp(Lane x) {
+  return exp(x);
+}
+
+template <class Lane>
+THERMOLEARN_INLINE Lane quick_log(Lane x) {
+  return log(x);
+}
+
 template <std::floating_point T>
 THERMOLEARN_INLINE T select(bool condition, T if_true, T if_false) {
   return condition ? if_true : if_false;
@@ -118,13 +129,13 @@ inline constexpr double kLargestExponent = 40;
 
 template <class Lane>
 THERMOLEARN_INLINE Lane bounded_exp(Lane x) {
-  return exp(clamp(x, Lane(-kLargestExponent), Lane(kLargestExponent)));
+  return quick_exp(clamp(x, Lane(-kLargestExponent), Lane(kLargestExponent)));
 }
 
 /// ln(e^a + e^b) without overflow.
 template <class Lane>
 THERMOLEARN_INLINE Lane log_add_exp(Lane a, Lane b) {
-  return at_least(a, b) + log(Lane(1) + exp(at_least(-abs(a - b), Lane(-40))));
+  return at_least(a, b) + quick_log(Lane(1) + quick_exp(at_least(-abs(a - b), Lane(-40))));
 }
 
 }  // namespace thermolearn
