@@ -18,5 +18,5 @@ target_link_options(simd_peer PRIVATE -fopenmp)
 
 if(THERMOLEARN_HAS_CUDA)
   add_executable(typed_source EXCLUDE_FROM_ALL typed_source.cpp)
-  target_link_libraries(typed_source PRIVATE thermolearn thermolearn_nvrtc thermolearn_settings)
+  target_link_libraries(typed_source PRIVATE thermolearn thermolearn_nvrtc thermolearn_job thermolearn_cpu)
 endif()

@@ -18,7 +18,13 @@ TYPED_MODELS = {
     "linear-tracker": ["linear-tracker"],
     "learning-coefficient, 2 coordinates": ["learning-coefficient"],
     "learning-coefficient, 8 coordinates": ["learning-coefficient", "potential=reduced-rank"],
-    "learning-coefficient, 18 coordinates": ["learning-coefficient", "potential=reduced-rank", "inputs=3", "hidden=3", "outputs=3"],
+    "learning-coefficient, 18 coordinates": [
+        "learning-coefficient",
+        "potential=reduced-rank",
+        "inputs=3",
+        "hidden=3",
+        "outputs=3",
+    ],
 }
 TARGETS = {("Hebbian", "false", 1): 19, ("Hebbian", "false", 8): 9}
 
@@ -63,8 +69,18 @@ def typed_kernels(board: Scoreboard, programs: Path, compiler: str) -> None:
         with tempfile.TemporaryDirectory() as scratch:
             source = Path(scratch) / "typed.cu"
             source.write_bytes(subprocess.check_output([programs / "typed_source", *settings]))
-            flags = ["-std=c++20", "-fmad=false", "-arch=sm_90", "-cubin", "-Xptxas=-v", f"-I{root}", f"-I{root}/include"]
-            log = subprocess.run([compiler, *flags, source], cwd=scratch, check=True, capture_output=True, text=True)
+            flags = [
+                "-std=c++20",
+                "-fmad=false",
+                "-arch=sm_90",
+                "-cubin",
+                "-Xptxas=-v",
+                f"-I{root}",
+                f"-I{root}/include",
+            ]
+            log = subprocess.run(
+                [compiler, *flags, source], cwd=scratch, check=True, capture_output=True, text=True
+            )
         registers = max(map(int, re.findall(r"Used (\d+) registers", log.stderr)))
         spilt = sum(map(int, re.findall(r"(\d+) bytes spill stores", log.stderr)))
         board.row(name, spilt, most=0, note=f"{registers} registers")

@@ -43,7 +43,16 @@ def jump_process(trajectories: int, states: int, duration: int, records: int) ->
     counts = {"states": states, "duration": duration, "records": records}
     name = f"{states} states, {3 * duration} jumps, {records} records"
     settings: dict[str, object] = {**counts, "preset": "ring"}
-    return Job("jump-process", name, trajectories, 1 / 8, counts, settings, "current", least=5 if records == 2 else None)
+    return Job(
+        "jump-process",
+        name,
+        trajectories,
+        1 / 8,
+        counts,
+        settings,
+        "current",
+        least=5 if records == 2 else None,
+    )
 
 
 def linear_tracker(name: str, trajectories: int, steps: int) -> Job:
@@ -54,7 +63,9 @@ def linear_tracker(name: str, trajectories: int, steps: int) -> Job:
 def committee(size: int, hidden: int, steps: int) -> Job:
     widths = {"size": size, "hidden": hidden}
     settings: dict[str, object] = {**widths, "teacher_hidden": hidden, "duration": steps / size}
-    return Job("committee", f"N = {size}, K = {hidden}", 64, 1 / 8, {**widths, "steps": steps}, settings, "R11", BOTH)
+    return Job(
+        "committee", f"N = {size}, K = {hidden}", 64, 1 / 8, {**widths, "steps": steps}, settings, "R11", BOTH
+    )
 
 
 def spiked(size: int, steps: int) -> Job:
@@ -65,7 +76,16 @@ def spiked(size: int, steps: int) -> Job:
 def rbm(trajectories: int, visible: int, hidden: int, steps: int) -> Job:
     widths = {"visible": visible, "hidden": hidden}
     settings: dict[str, object] = {**widths, "duration": steps / 1000, "dt": 0.001}
-    return Job("rbm", f"{visible} x {hidden}", trajectories, 1 / 8, {**widths, "steps": steps}, settings, "heat", BOTH)
+    return Job(
+        "rbm",
+        f"{visible} x {hidden}",
+        trajectories,
+        1 / 8,
+        {**widths, "steps": steps},
+        settings,
+        "heat",
+        BOTH,
+    )
 
 
 def gibbs(trajectories: int, size: int, steps: int, student: str, chains: int = 8) -> Job:
@@ -81,9 +101,16 @@ def ising_perceptron(trajectories: int, **counts: int) -> Job:
 
 
 def learning_coefficient(trajectories: int, width: int) -> Job:
-    settings: dict[str, object] = {"potential": "reduced-rank", "inputs": width, "hidden": width, "outputs": width}
+    settings: dict[str, object] = {
+        "potential": "reduced-rank",
+        "inputs": width,
+        "hidden": width,
+        "outputs": width,
+    }
     counts = {"width": width, "steps": 100_000}
-    return Job("learning-coefficient", f"{2 * width**2} coordinates", trajectories, 1 / 16, counts, settings, "llc")
+    return Job(
+        "learning-coefficient", f"{2 * width**2} coordinates", trajectories, 1 / 16, counts, settings, "llc"
+    )
 
 
 JOBS = (
@@ -117,14 +144,21 @@ JOBS = (
 def in_python(job: Job) -> tuple[float, float, float]:
     """Seconds, and the observable with its error."""
     start = time.perf_counter()
-    ds = tl.run(job.model, backend="cpu", threads=1, quiet=True, trajectories=job.trajectories, **job.settings)  # type: ignore[arg-type]
+    ds = tl.run(
+        job.model, backend="cpu", threads=1, quiet=True, trajectories=job.trajectories, **job.settings
+    )  # type: ignore[arg-type]
     end = ds.isel(time=-1)
     return time.perf_counter() - start, float(end[job.observable]), float(end[job.observable + "_stderr"])
 
 
 def peer_seconds(peer: str, job: Job, value: float, error: float) -> float:
     counts = {"trajectories": round(job.trajectories * job.share), **job.counts}
-    command = [sys.executable, str(PEERS / f"{peer}_models.py"), job.model, *(f"{k}={v}" for k, v in counts.items())]
+    command = [
+        sys.executable,
+        str(PEERS / f"{peer}_models.py"),
+        job.model,
+        *(f"{k}={v}" for k, v in counts.items()),
+    ]
     found = json.loads(subprocess.check_output(command, env=os.environ | ONE_THREAD))
     spread = error * math.sqrt(1 / job.share)
     if abs(found["mean"] - value) > 6 * math.hypot(max(found["error"], spread), error):
@@ -133,15 +167,22 @@ def peer_seconds(peer: str, job: Job, value: float, error: float) -> float:
 
 
 def beside_peers(board: Scoreboard, programs: Programs, rounds: int) -> None:
-    board.heading("Whole command on one thread, times the faster peer; then seconds by command, Python and C++")
+    board.heading(
+        "Whole command on one thread, times the faster peer; then seconds by command, Python and C++"
+    )
     for job in JOBS:
         if not job.model.startswith(os.environ.get("THERMOLEARN_BENCH_MODEL", "")):
             continue
         own = Programs(job.model, programs.folder, programs.scratch)
-        settings = [f"trajectories={job.trajectories}", *(f"{key}={value}" for key, value in job.settings.items())]
+        settings = [
+            f"trajectories={job.trajectories}",
+            *(f"{key}={value}" for key, value in job.settings.items()),
+        ]
         python, value, error = in_python(job)
         command = min(wall_seconds(own.command_line(1, *settings)) for _ in range(rounds))
-        api = subprocess.check_output([programs.folder / "timed_run", job.model, "cpu", "auto", "1", *settings])
+        api = subprocess.check_output(
+            [programs.folder / "timed_run", job.model, "cpu", "auto", "1", *settings]
+        )
         seconds, peer = min((peer_seconds(peer, job, value, error), peer) for peer in job.peers)
         note = f"{peer:<6}{command:.2f} {python:.2f} {json.loads(api)['seconds']:.2f}"
         board.row(f"{job.model}, {job.name}", seconds / command, least=job.least, note=note)
@@ -158,7 +199,9 @@ def loading(board: Scoreboard, programs: Programs) -> None:
         command = own.command_line(1, f"data={path}")
         command[command.index("run")] = "theory"
         board.row(f"seconds for {megabytes} MB", wall_seconds(command), most=3 if megabytes == 100 else None)
-        peak = subprocess.run(["/usr/bin/time", "--format=%M", *command], check=True, capture_output=True).stderr
+        peak = subprocess.run(
+            ["/usr/bin/time", "--format=%M", *command], check=True, capture_output=True
+        ).stderr
         board.row(f"peak MB for {megabytes} MB", int(peak) * 1024 / 1e6)
 
 

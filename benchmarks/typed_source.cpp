@@ -13,8 +13,9 @@ int main(int argc, char** argv) try {
   const auto program = plan.points().front().system->kernels().program;
   if (!program) throw InputError("this model's kernels are compiled beforehand.");
   const gpu::TypedSource source = gpu::write_source(*program, sizeof(float));
-  fmt::print("{}\nconst void* kernels[] = {{(void*){}, (void*){}, (void*){}, (void*){}}};\n", source.text, source.start_kernel(),
-             source.advance_kernel(1), source.advance_kernel(source.widest_fusion), source.record_kernel());
+  fmt::print("{}\nconst void* kernels[] = {{(void*){}, (void*){}, (void*){}, (void*){}}};\n", source.text,
+             source.start_kernel(), source.advance_kernel(1), source.advance_kernel(source.widest_fusion),
+             source.record_kernel());
 } catch (const std::exception& error) {
   fmt::print(stderr, "{}\n", error.what());
   return 1;

@@ -9,7 +9,7 @@ else()
 endif()
 # usable_simd_targets() tests the processor for exactly these.
 set(THERMOLEARN_FLAGS_avx2 -mavx2 -mfma)
-set(THERMOLEARN_FLAGS_avx512 -mavx2 -mfma -mavx512f -mavx512dq -mavx512vl)
+set(THERMOLEARN_FLAGS_avx512 -mavx2 -mfma -mavx512f -mavx512bw -mavx512dq -mavx512vl)
 
 function(select_model target model)
   target_compile_definitions(${target} PRIVATE

@@ -166,7 +166,7 @@ void GpuWorker::begin_block(Range block, std::span<const std::byte> state) {
             job().workload.weights,
             nullptr,
             kernels_.program,
- job().workload.numbers};
+            job().workload.numbers};
   if (state.empty()) {
     kernels_.start(block_, static_cast<int>(points));
   } else {
@@ -185,7 +185,9 @@ std::uint64_t GpuWorker::launch_steps() const {
   // Few trajectories leave most of the GPU idle, so they count as more.
   const double budget = job().precision == Precision::float32 ? 0x1p33 : 0x1p29;
   const double cost = job().workload.cost * static_cast<double>(job().points.size()) *
-                      std::max(block_.stride, job().workload.numbers > 0 ? 1 << 16 : job().workload.weights == 1 ? 1 : 128);
+                      std::max(block_.stride, job().workload.numbers > 0    ? 1 << 16
+                                              : job().workload.weights == 1 ? 1
+                                                                            : 128);
   return std::bit_floor(static_cast<std::uint64_t>(std::clamp(budget / cost, 1.0, 0x1p16)));
 }
 

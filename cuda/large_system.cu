@@ -59,7 +59,8 @@ class LargeKernels {
   static void launch_teams(const char* action, Kernel kernel, const Block& block, Arguments... arguments) {
     const int members = members_for(block.size);
     launch(action, kernel,
-           members == 1 ? Grid{blocks_of(block.stride / kThreadsPerBlock)} : Grid{blocks_of(block.stride), members},
+           members == 1 ? Grid{blocks_of(block.stride / kThreadsPerBlock)}
+                        : Grid{blocks_of(block.stride), members},
            block, members, arguments...);
   }
 
@@ -81,7 +82,8 @@ class LargeKernels {
 }  // namespace gpu
 
 template <>
-KernelTable compiled_kernels<THERMOLEARN_MODEL::LargeSystems, Target::cuda>(int variant, Precision precision) {
+KernelTable compiled_kernels<THERMOLEARN_MODEL::LargeSystems, Target::cuda>(int variant,
+                                                                            Precision precision) {
   return pick_kernels<gpu::LargeKernels, THERMOLEARN_MODEL::LargeSystems>(THERMOLEARN_MODEL::LargeSystems{},
                                                                           variant, precision);
 }

@@ -1,5 +1,5 @@
-// The GPU's team for physics/large_system.hpp: one thread, or the threads of one block. The arrays stay in global
-// memory, and a barrier on either side of a body orders the accesses to them.
+// The GPU's team for physics/large_system.hpp: one thread, or the threads of one block. The arrays stay in
+// global memory, and a barrier on either side of a body orders the accesses to them.
 #pragma once
 
 #include "cuda/device.cuh"
@@ -71,7 +71,8 @@ class LargeTeam : public SharedTables<Real> {
     THERMOLEARN_UNROLL
     for (int i = 0; i < Sums; ++i) {
       THERMOLEARN_UNROLL
-      for (int distance = 1; distance < kWarp; distance *= 2) sums[i] += __shfl_xor_sync(~0U, sums[i], distance);
+      for (int distance = 1; distance < kWarp; distance *= 2)
+        sums[i] += __shfl_xor_sync(~0U, sums[i], distance);
       if (member_ % kWarp == 0) of_warps[i][member_ / kWarp] = sums[i];
     }
     if (members_ == kWarp || Sums == 0) return sums;
@@ -85,7 +86,8 @@ class LargeTeam : public SharedTables<Real> {
   }
 
   template <int Sums, class Body>
-  __device__ __forceinline__ Array<Real, Sums> normals(int count, const Normals& source, const Body& body) const {
+  __device__ __forceinline__ Array<Real, Sums> normals(int count, const Normals& source,
+                                                       const Body& body) const {
     const LaneStreams streams{source_, replica_, NetworkLayout(count, 1)};
     return sum<Sums>(streams.layout.octets, [&](int octet, auto& sums) {
       const Array<Real, kOctet> drawn = octet_of(source, streams, octet);
@@ -101,16 +103,25 @@ class LargeTeam : public SharedTables<Real> {
     return four_uniforms({source_, purpose}, replica_, draw);
   }
 
-  [[nodiscard]] __device__ __forceinline__ Array<Choice<Real>, 2> choices(Purpose purpose, Real high, Real low, int bits) const {
+  [[nodiscard]] __device__ __forceinline__ Array<Choice<Real>, 2> choices(Purpose purpose, Real high,
+                                                                          Real low, int bits) const {
     const std::uint32_t draw = (static_cast<std::uint32_t>(high) << 16) + static_cast<std::uint32_t>(low);
     if constexpr (sizeof(Real) == sizeof(float)) {
       const auto words = draw_words({source_, purpose}, replica_, draw);
-      const auto from = [&](int i) { return Choice<Real>{static_cast<Real>(words[i] >> (32 - bits)), uniform(words[i] << bits), uniform(words[i + 1])}; };
+      const auto from = [&](int i) {
+        return Choice<Real>{static_cast<Real>(words[i] >> (32 - bits)), uniform(words[i] << bits),
+                            uniform(words[i + 1])};
+      };
       return {{from(0), from(2)}};
     } else {
       const auto u = uniforms(purpose, draw);
       return {{choice_from(u[0], u[1], bits), choice_from(u[2], u[3], bits)}};
     }
+  }
+
+  [[nodiscard]] __device__ __forceinline__ Real count_above(const Coarse* a, const Coarse* b,
+                                                            int count) const {
+    return sum<1>(count, [=](int i, auto& sums) { sums[0] += a[i] > b[i] ? 1 : 0; })[0];
   }
 
   __device__ __forceinline__ void fill_normals(Real* numbers, int count, Purpose purpose) const {
@@ -134,8 +145,8 @@ class LargeTeam : public SharedTables<Real> {
     if (members_ > 1) __syncthreads();
   }
 
-  __device__ __forceinline__ static Array<Real, kOctet> octet_of(const Normals& source, const LaneStreams& streams,
-                                                                 int octet) {
+  __device__ __forceinline__ static Array<Real, kOctet> octet_of(const Normals& source,
+                                                                 const LaneStreams& streams, int octet) {
     int end = octet + 1;
     return NormalReader<Real>(source, streams, octet, end).next();
   }
@@ -154,7 +165,8 @@ class LargeTeam : public SharedTables<Real> {
   template <int Count>
   __device__ __forceinline__ static void spread(Real* numbers, int i, const Array<Real, Count>& drawn) {
     THERMOLEARN_UNROLL
-    for (int row = 0; row < Count; ++row) numbers[(i / kSpread * Count + row) * kSpread + i % kSpread] = drawn[row];
+    for (int row = 0; row < Count; ++row)
+      numbers[(i / kSpread * Count + row) * kSpread + i % kSpread] = drawn[row];
   }
 
   int members_;

@@ -116,7 +116,8 @@ void raise_input_errors_as_value_errors(const std::exception_ptr& thrown, void* 
 
 void bind_running(nb::module_& core) {
   nb::class_<Table>(core, "Table")
-      .def("__init__", [](Table* self, std::size_t columns, const Array<double>& numbers, std::vector<std::string> names) {
+      .def("__init__", [](Table* self, std::size_t columns, const Array<double>& numbers,
+                          std::vector<std::string> names) {
         new (self) Table(columns, {numbers.data(), numbers.data() + numbers.size()}, std::move(names));
       });
   nb::class_<Config>(core, "Config")

@@ -169,32 +169,39 @@ TEST_F(Gpu, NetworkTalliesEqualTheCpus) {
 
 // One thread for a replica, a warp, and several warps; in an order that exposes a missing barrier.
 TEST_F(Gpu, LargeSystemsEqualTheCpus) {
-  const std::string examples = "data = [[1, 2, 0.5, 1], [-1, 0.5, 1, -1], [0.3, -2, 1, 1]]\ntest_data = [[1, 1, 1, 1], [0, 2, 1, -1]]\n";
+  const std::string examples =
+      "data = [[1, 2, 0.5, 1], [-1, 0.5, 1, -1], [0.3, -2, 1, 1]]\ntest_data = [[1, 1, 1, 1], [0, 2, 1, "
+      "-1]]\n";
   const std::string three_steps = "duration = 0.03\ndt = 0.01\nstep_bias = false\n";
   emulator::set_order(Order::shuffled);
   for (const auto& [model, toml] : std::vector<std::pair<std::string, std::string>>{
            {"causal-network", "levels = 3\n[sweep]\nmode = ['online', 'batch']"},
            {"jump-process", "duration = 5\n[sweep]\npreset = ['learner', 'ring']"},
-           {"committee", "hidden = 3\nbatch_size = 2\nlabel_noise = 0.1\nduration = 0.02\n[sweep]\nsize = [6, 101]"},
+           {"committee",
+            "hidden = 3\nbatch_size = 2\nlabel_noise = 0.1\nduration = 0.02\n[sweep]\nsize = [6, 101]"},
            {"committee", "batch_size = 0\nintegrator = 'heun'\nduration = 0.2\ndt = 0.1\nsize = 21"},
            {"spiked", "batch_size = 3\nduration = 0.01\n[sweep]\nsize = [30, 300]"},
            {"spiked", three_steps + "batch_size = 0\nsize = 41"},
            {"rbm", three_steps + "hidden = 3\n[sweep]\nbatch_size = [0, 2]\ncd_steps = [0, 2]"},
-           {"rbm", three_steps + "hidden = 7\ndata = [[0, 1, 1, 0, 1], [1, 1, 0, 0, 0]]\ncd_steps = 0\n[sweep]\nbatch_size = [0, 2]"},
-           {"gibbs", three_steps + "student = 'erf'\nexamples = 19\nlabel_noise = 0.1\nmetropolis = true\n[sweep]\nsize = [5, 33]"},
+           {"rbm", three_steps + "hidden = 7\ndata = [[0, 1, 1, 0, 1], [1, 1, 0, 0, 0]]\ncd_steps = "
+                                 "0\n[sweep]\nbatch_size = [0, 2]"},
+           {"gibbs", three_steps + "student = 'erf'\nexamples = 19\nlabel_noise = 0.1\nmetropolis = "
+                                   "true\n[sweep]\nsize = [5, 33]"},
            {"gibbs", three_steps + examples + "integrator = 'heun'\nintegration = false"},
            {"ising-perceptron", "size = 35\nexamples = 50\nsweeps = 2"},
            {"ising-perceptron", examples + "sweeps = 2\n[sweep]\nmethod = ['metropolis', 'enumeration']"},
            {"teacher-student", three_steps + examples + "rule = 'exp(-u)'\nschedule = '1 + t'"}}) {
     SCOPED_TRACE(model + ": " + toml);
-    expect_same_as_on_the_cpu(config_of(model, "precision = 'double'\ntrajectories = 3\nkeep = 3\nrecords = 2\n" + toml));
+    expect_same_as_on_the_cpu(
+        config_of(model, "precision = 'double'\ntrajectories = 3\nkeep = 3\nrecords = 2\n" + toml));
   }
 }
 
 TEST_F(Gpu, BuiltInModelsOfTypedPhysicsEqualTheCpus) {
   const std::string common = "precision = 'double'\ntrajectories = 40\nkeep = 40\nrecords = 2\n";
   expect_same_as_on_the_cpu(config_of("linear-tracker", common + "duration = 0.3\ndt = 0.01"));
-  expect_same_as_on_the_cpu(config_of("learning-coefficient", common + "steps = 60\npotential = 'quadratic'\nsize = 2"));
+  expect_same_as_on_the_cpu(
+      config_of("learning-coefficient", common + "steps = 60\npotential = 'quadratic'\nsize = 2"));
 }
 
 // Small enough for ThreadSanitizer, which gives every GPU thread a real one.

@@ -10,7 +10,6 @@
 namespace thermolearn::testing {
 namespace {
 
-
 bool is_key(const std::string& column) {
   static const std::set<std::string> keys{
       "size", "alpha",     "examples",    "rule",  "learning_rate", "ramp_time",   "duration",

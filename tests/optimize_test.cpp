@@ -38,8 +38,8 @@ TEST(Optimize, FindsTheLeastHeatForAGivenRate) {
 TEST(Optimize, FindsTheGreatestEfficiency) {
   for (const auto& row : read_reference("protocol_best_efficiency.csv")) {
     const std::string efficiency = row.at("readout") == "sign" ? "efficiency_sign" : "efficiency";
-    const Result result =
-        optimize(protocol_of(row).set("duration", std::stod(row.at("duration"))), {efficiency, true}, on_cpu());
+    const Result result = optimize(protocol_of(row).set("duration", std::stod(row.at("duration"))),
+                                   {efficiency, true}, on_cpu());
     EXPECT_NEAR(last(result, efficiency + "_theory") / std::stod(row.at("efficiency")), 1, 1e-4);
     EXPECT_NEAR(last(result, "mean_aligned_theory") / std::stod(row.at("mean_aligned")), 1, 0.01);
   }

@@ -9,7 +9,6 @@
 namespace thermolearn::testing {
 namespace {
 
-
 struct Table {
   std::string name;
   std::size_t rows;

@@ -159,7 +159,8 @@ std::vector<PausedBlock> stop_and_finish(const Config& config, int look) {
   while (!runner.finished()) {
     if (runner.state().stage == Stage::main) {
       std::atomic<int> left = look;
-      work_off(*backend, runner.jobs(), runner.progress(), [&](double /*weight_steps*/) { return --left > 0 ? Pace::go_on : Pace::stop; });
+      work_off(*backend, runner.jobs(), runner.progress(),
+               [&](double /*weight_steps*/) { return --left > 0 ? Pace::go_on : Pace::stop; });
       paused = runner.progress().front().backlog.paused;
     }
     work_off(*backend, runner.jobs(), runner.progress(), [](double /*weight_steps*/) { return Pace::go_on; });
@@ -172,8 +173,11 @@ std::vector<PausedBlock> stop_and_finish(const Config& config, int look) {
 
 // A start, a record and a step each take 1.5e9 operations here, and so about 1,400 looks.
 TEST(Resume, AStopInsideAVeryLongStartRecordOrStepChangesNothing) {
-  const Config config = teacher_student("mode = 'batch'\nrule = 'adatron'\nsize = 3000\nexamples = 500000\ntrajectories = 1\nduration = 0.02\ndt = 0.01\n"
-                                        "records = 2\nhistograms = 'all'\nstep_bias = false").set("integrator", "heun");
+  const Config config = teacher_student(
+                            "mode = 'batch'\nrule = 'adatron'\nsize = 3000\nexamples = 500000\ntrajectories "
+                            "= 1\nduration = 0.02\ndt = 0.01\n"
+                            "records = 2\nhistograms = 'all'\nstep_bias = false")
+                            .set("integrator", "heun");
   for (const auto& [look, events] : {std::pair(100, 0U), {2000, 0U}, {3500, 1U}}) {
     const std::vector<PausedBlock> paused = stop_and_finish(config, look);
     ASSERT_EQ(paused.size(), 1);
@@ -183,7 +187,8 @@ TEST(Resume, AStopInsideAVeryLongStartRecordOrStepChangesNothing) {
 }
 
 TEST(Resume, AStopRepeatsAYoungBlockRatherThanSaveALargeState) {
-  const Config config = config_of("spiked", "size = 1e6\ntrajectories = 1\nduration = 6e-6\nrecords = 7\nprecision = 'double'");
+  const Config config =
+      config_of("spiked", "size = 1e6\ntrajectories = 1\nduration = 6e-6\nrecords = 7\nprecision = 'double'");
   const std::vector<PausedBlock> paused = stop_and_finish(config, 2);
   ASSERT_EQ(paused.size(), 1);
   EXPECT_TRUE(paused.front().state.empty());
@@ -191,12 +196,19 @@ TEST(Resume, AStopRepeatsAYoungBlockRatherThanSaveALargeState) {
 }
 
 TEST(Resume, PausesChangeNothingInAnyModel) {
-  for (const auto& [model, toml] : std::vector<std::pair<std::string, std::string>>{
-           {"causal-network", "steps = 6\ndrift = 0.1"}, {"linear-tracker", "duration = 0.3"}, {"jump-process", ""},
-           {"committee", "size = 9\nduration = 3"}, {"spiked", "size = 9\nduration = 3\nbatch_size = 2"}, {"rbm", "duration = 0.3"},
-           {"gibbs", "size = 5\nduration = 0.3\ndt = 0.01"}, {"ising-perceptron", "size = 20\nsweeps = 130"}, {"learning-coefficient", "steps = 300"}}) {
+  for (const auto& [model, toml] :
+       std::vector<std::pair<std::string, std::string>>{{"causal-network", "steps = 6\ndrift = 0.1"},
+                                                        {"linear-tracker", "duration = 0.3"},
+                                                        {"jump-process", ""},
+                                                        {"committee", "size = 9\nduration = 3"},
+                                                        {"spiked", "size = 9\nduration = 3\nbatch_size = 2"},
+                                                        {"rbm", "duration = 0.3"},
+                                                        {"gibbs", "size = 5\nduration = 0.3\ndt = 0.01"},
+                                                        {"ising-perceptron", "size = 20\nsweeps = 130"},
+                                                        {"learning-coefficient", "steps = 300"}}) {
     SCOPED_TRACE(model);
-    expect_pauses_change_nothing(config_of(model, "trajectories = 70\nkeep = 70\nrecords = 20\n" + toml), on_cpu(), 3);
+    expect_pauses_change_nothing(config_of(model, "trajectories = 70\nkeep = 70\nrecords = 20\n" + toml),
+                                 on_cpu(), 3);
   }
 }
 

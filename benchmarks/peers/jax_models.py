@@ -15,7 +15,9 @@ State = tuple[Array, ...]
 
 def peer(function: Callable[..., Array]) -> Callable[..., Array]:
     compiled: dict[tuple[int, ...], Callable[[], Array]] = {}
-    return lambda **counts: compiled.setdefault(tuple(counts.values()), jax.jit(partial(function, **counts)))()
+    return lambda **counts: compiled.setdefault(
+        tuple(counts.values()), jax.jit(partial(function, **counts))
+    )()
 
 
 def run(step: Callable[[State, Array], State], state: State, steps: int) -> State:
@@ -110,13 +112,28 @@ def gibbs(trajectories: int, size: int, steps: int, chains: int, is_erf: int) ->
         (w,), fields = state, x @ state[0]
         errors = fields - labels
         if is_erf:
-            errors = (erf(fields / 2**0.5) - erf(labels / 2**0.5)) * (2 / jnp.pi) ** 0.5 * jnp.exp(-(fields**2) / 2)
+            errors = (
+                (erf(fields / 2**0.5) - erf(labels / 2**0.5))
+                * (2 / jnp.pi) ** 0.5
+                * jnp.exp(-(fields**2) / 2)
+            )
         slopes = betas * jnp.einsum("tpn,tpc->tnc", x, errors) + w
         return (w - lengths * slopes + jnp.sqrt(2 * lengths) * random.normal(key, w.shape),)
 
-    return run(step, (random.normal(random.key(0), (trajectories, size, chains)),), steps)[0][:, 0, 0] / size**0.5
+    return (
+        run(step, (random.normal(random.key(0), (trajectories, size, chains)),), steps)[0][:, 0, 0]
+        / size**0.5
+    )
 
 
 if __name__ == "__main__":
     os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
-    main({"linear-tracker": linear_tracker, "committee": committee, "spiked": spiked, "rbm": rbm, "gibbs": gibbs})
+    main(
+        {
+            "linear-tracker": linear_tracker,
+            "committee": committee,
+            "spiked": spiked,
+            "rbm": rbm,
+            "gibbs": gibbs,
+        }
+    )

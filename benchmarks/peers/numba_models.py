@@ -34,7 +34,9 @@ def causal_network(rng: Generator, trajectories: int, steps: int, levels: int) -
     for step in range(steps + 100):
         for teacher in range(2):
             share = (given[teacher] * up).sum()
-            given[teacher] = (given[teacher] + share * blind[teacher, 1] + (1 - share) * blind[teacher, 0]) / 2
+            given[teacher] = (
+                given[teacher] + share * blind[teacher, 1] + (1 - share) * blind[teacher, 0]
+            ) / 2
         log_marginal[step] = np.log(given.sum(0) / 2)
     log_stationary = np.log(given)
     filters, sums, last = np.empty((3, levels)), np.zeros((steps, 13)), np.empty(trajectories)
@@ -277,7 +279,9 @@ def learning_coefficient(rng: Generator, trajectories: int, width: int, steps: i
                 margin += (z * z + w.flat[i] ** 2 - new.flat[i] ** 2) / 2
             new_loss = reduced_rank(new, width, new_slopes)
             for i in range(w.size):
-                margin -= (w.flat[i] - new.flat[i] + h * (t * new_slopes.flat[i] + new.flat[i])) ** 2 / (4 * h)
+                margin -= (w.flat[i] - new.flat[i] + h * (t * new_slopes.flat[i] + new.flat[i])) ** 2 / (
+                    4 * h
+                )
             if rng.standard_exponential() > t * (new_loss - loss) - margin:
                 w, new, slopes, new_slopes, loss = new, w, new_slopes, slopes, new_loss
             total += loss if step >= steps // 2 else 0

@@ -26,7 +26,9 @@ def gibbs(trajectories: int, size: int, steps: int, chains: int, is_erf: int) ->
             errors = (erf(fields * half) if is_erf else fields) - labels
             if is_erf:
                 errors *= f32((2 / np.pi) ** 0.5) * np.exp(fields * fields * f32(-0.5))
-            w += np.sqrt(2 * lengths) * rng.standard_normal(w.shape, f32) - lengths * (betas * (errors @ x) + w)
+            w += np.sqrt(2 * lengths) * rng.standard_normal(w.shape, f32) - lengths * (
+                betas * (errors @ x) + w
+            )
         overlaps.append(w[:, 0, 0] / root)
     return np.concatenate(overlaps)
 

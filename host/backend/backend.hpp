@@ -27,7 +27,8 @@ class Worker {
   virtual void join_job(SharedTally& tally) = 0;
   virtual void leave_job() {}
 
-  /// While it returns true, the calls that start, advance and record may throw Abandoned, having changed nothing.
+  /// While it returns true, the calls that start, advance and record may throw Abandoned, having changed
+  /// nothing.
   virtual void abandon_if(const std::function<bool()>& /*stopping*/) {}
 
   /// Starts the trajectories afresh, or from a `state` that an earlier block gave.

@@ -91,7 +91,8 @@ class Dispatcher {
       if (tallies_[assignment.job].schedule().finished(cursor)) return slow_down(pacer_(0));
       const std::chrono::duration<double> spent = std::chrono::steady_clock::now() - began;
       if (pace_ == Pace::stop && afresh &&
-          spent.count() * kBytesWorthASecond < static_cast<double>(worker.state_bytes()) && spent < kMostRepeated) {
+          spent.count() * kBytesWorthASecond < static_cast<double>(worker.state_bytes()) &&
+          spent < kMostRepeated) {
         cursor.step = 0;  // the same steps give the same bits again, and the records stay made
       } else {
         state = worker.state();

@@ -179,7 +179,8 @@ std::string format_table(const Result& result, const std::vector<std::string>& w
                                  fmt::join(all, ", ")));
   }
   if (names.empty()) return "";
-  if (grid.points() == 1) return point_table(result, grid, names) + extras(result, grid) + gain(result) + caveat(result);
+  if (grid.points() == 1)
+    return point_table(result, grid, names) + extras(result, grid) + gain(result) + caveat(result);
 
   constexpr std::ptrdiff_t kObservablesAcross = 3;
   std::string text;

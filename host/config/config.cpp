@@ -27,8 +27,10 @@ Table to_table(const toml::array& rows, const Config::Entry& entry) {
   std::vector<double> numbers;
   for (std::size_t index = 1; const toml::node& node : rows) {
     const toml::array& row = *node.as_array();
-    if (row.size() != columns || !std::all_of(row.begin(), row.end(), [](const auto& item) { return item.is_number(); }))
-      refuse(entry.origin, fmt::format("row {} of '{}' must be a list of {} numbers, like the first.", index, entry.key, columns));
+    if (row.size() != columns ||
+        !std::all_of(row.begin(), row.end(), [](const auto& item) { return item.is_number(); }))
+      refuse(entry.origin, fmt::format("row {} of '{}' must be a list of {} numbers, like the first.", index,
+                                       entry.key, columns));
     for (const toml::node& item : row) numbers.push_back(to_number(item));
     ++index;
   }

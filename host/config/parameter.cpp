@@ -59,12 +59,15 @@ std::optional<Value> as_count(const Parameter& parameter, const Value& value, bo
 }
 
 std::optional<Value> as_list(const Parameter& parameter, const Value& value) {
-  if (parameter.kind == Kind::list && as_number(value)) return as_list(parameter, std::vector{*as_number(value)});
+  if (parameter.kind == Kind::list && as_number(value))
+    return as_list(parameter, std::vector{*as_number(value)});
   const auto* list = std::get_if<std::vector<double>>(&value);
   if (list == nullptr || list->empty() || std::ssize(*list) > kMaxRecords) return std::nullopt;
   if (!std::ranges::all_of(*list, [&](double number) { return within(parameter.bounds, number); }))
     return std::nullopt;
-  if (parameter.kind == Kind::numbers && std::ranges::adjacent_find(*list, std::greater_equal<>()) != list->end()) return std::nullopt;
+  if (parameter.kind == Kind::numbers &&
+      std::ranges::adjacent_find(*list, std::greater_equal<>()) != list->end())
+    return std::nullopt;
   return value;
 }
 
@@ -84,7 +87,8 @@ std::optional<Value> as_names(const Value& value) {
 /// A list of [time, value] stands for the formula that joins them.
 Value as_formula(const Table& points, const Config::Entry& entry) {
   if (points.columns() != 2)
-    refuse(entry.origin, fmt::format("each point of '{}' must be a pair of numbers: [time, value].", entry.key));
+    refuse(entry.origin,
+           fmt::format("each point of '{}' must be a pair of numbers: [time, value].", entry.key));
   return fmt::format("table(t, {})", fmt::join(points.numbers(), ", "));
 }
 
@@ -95,7 +99,8 @@ std::optional<Value> as_table(const Value& value, const Config::Entry& entry) {
   const auto* name = std::get_if<std::string>(&value);
   if (name == nullptr || name->empty()) return std::nullopt;
   if (name->starts_with(kUnlistedTable))
-    refuse(entry.origin, fmt::format("'{}' was an array, which a result does not store. Give it again.", entry.key));
+    refuse(entry.origin,
+           fmt::format("'{}' was an array, which a result does not store. Give it again.", entry.key));
   return std::filesystem::absolute(entry.folder / *name).string();
 }
 
@@ -146,8 +151,8 @@ std::string remedy(const Parameter& parameter, const Value& value, const Config:
        std::holds_alternative<std::vector<std::string>>(value))) {
     return "To try several values, sweep it.";
   }
-  const bool text_for_number =
-      std::holds_alternative<std::string>(value) && parameter.choices.empty() && parameter.kind != Kind::flag && parameter.kind != Kind::table;
+  const bool text_for_number = std::holds_alternative<std::string>(value) && parameter.choices.empty() &&
+                               parameter.kind != Kind::flag && parameter.kind != Kind::table;
   return fmt::format("{}For example: {} = {}",
                      text_for_number ? "Numbers take a decimal point and no quotes. " : "", parameter.name,
                      to_toml(parameter.default_value));
@@ -252,8 +257,8 @@ std::string commented_defaults(const std::vector<Parameter>& parameters) {
     if (!parameter.instead_of.empty()) comment += ", instead of " + parameter.instead_of;
     if (!parameter.choices.empty()) comment += fmt::format(": {}", fmt::join(parameter.choices, ", "));
     if (parameter.or_formula) comment += ", or a formula";
-    const std::string line =
-        fmt::format("{}{} = {}", parameter.has_default() ? "" : "# ", parameter.name, to_toml(parameter.default_value));
+    const std::string line = fmt::format("{}{} = {}", parameter.has_default() ? "" : "# ", parameter.name,
+                                         to_toml(parameter.default_value));
     text += fmt::format("{:<26} # {}\n", line, comment);
   }
   return text;

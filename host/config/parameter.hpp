@@ -9,7 +9,8 @@
 
 namespace thermolearn {
 
-/// From `numbers` on, a key cannot be swept. Those must rise, and a `list` need not. A `table` may be a file's name.
+/// From `numbers` on, a key cannot be swept. Those must rise, and a `list` need not. A `table` may be a
+/// file's name.
 enum class Kind { number, count, choice, flag, formula, numbers, list, names, text, table };
 
 /// Where a sweep of a key can be extrapolated to.

@@ -28,8 +28,8 @@ void refuse_repeats(const Sweep::Key& key) {
 
 Sweep::Sweep(const Config& config, const std::vector<Parameter>& parameters) {
   for (const Parameter& parameter : parameters) {
-    keys_.push_back({parameter, parameter.has_default() ? std::vector{parameter.default_value}
-                                                             : std::vector<Value>{}});
+    keys_.push_back(
+        {parameter, parameter.has_default() ? std::vector{parameter.default_value} : std::vector<Value>{}});
   }
   for (const Config::Entry& entry : config.entries()) read(entry);
   settle_alternatives();
@@ -65,7 +65,8 @@ void Sweep::read(const Config::Entry& entry) {
   Key& key = *found;
   key = {key.parameter, {}, entry.origin, entry.range, true, entry.from_file};
   if (entry.swept && key.parameter.kind >= Kind::numbers)
-    refuse(entry.origin, fmt::format("'{}' is {}, so it cannot be swept. Set it instead.", entry.key, key.parameter.kind < Kind::text ? "a list" : "part of the data"));
+    refuse(entry.origin, fmt::format("'{}' is {}, so it cannot be swept. Set it instead.", entry.key,
+                                     key.parameter.kind < Kind::text ? "a list" : "part of the data"));
   if (entry.values.empty())
     refuse(entry.origin, fmt::format("the sweep of '{}' is empty. Give it at least one value.", entry.key));
   for (const Value& value : entry.values) key.values.push_back(key.parameter.checked(value, entry));
@@ -88,8 +89,8 @@ void Sweep::settle_alternatives() {
   for (Key& key : keys_) {
     if (key.parameter.unless.empty() || !this->key(key.parameter.unless).given) continue;
     if (key.given) {
-      refuse(key.origin, fmt::format("'{}' has no meaning beside '{}'. Remove one of them.", key.parameter.name,
-                                     key.parameter.unless));
+      refuse(key.origin, fmt::format("'{}' has no meaning beside '{}'. Remove one of them.",
+                                     key.parameter.name, key.parameter.unless));
     }
     key.values.clear();
   }
@@ -98,7 +99,9 @@ void Sweep::settle_alternatives() {
   const Key& times = key("times");
   if (times.given && !duration.given && !duration.values.empty()) {
     const double end = std::get<std::vector<double>>(times.values.front()).back();
-    duration.values = {duration.parameter.kind == Kind::count ? Value(std::int64_t{std::llround(std::ceil(end))}) : Value(end)};
+    duration.values = {duration.parameter.kind == Kind::count
+                           ? Value(std::int64_t{std::llround(std::ceil(end))})
+                           : Value(end)};
     duration.origin = times.origin;
   }
 }

@@ -18,8 +18,8 @@ Table::Table(std::size_t columns, std::vector<double> numbers, std::vector<std::
   for (std::size_t i = 0; i < numbers.size(); ++i) {
     numbers[i] += 0.0;  // -0 would change the hash
     if (!std::isfinite(numbers[i])) {
-      throw InputError(fmt::format("row {}, column {} is {}. Fill it in, or leave the row out.", i / columns + 1,
-                                   i % columns + 1, numbers[i]));
+      throw InputError(fmt::format("row {}, column {} is {}. Fill it in, or leave the row out.",
+                                   i / columns + 1, i % columns + 1, numbers[i]));
     }
   }
   hash_ = fmt::format("{:016x}", XXH3_64bits(numbers.data(), numbers.size() * sizeof(double)));

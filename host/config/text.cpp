@@ -66,9 +66,11 @@ std::string suggestion(std::string_view name, const std::vector<std::string>& ca
 std::string to_toml(const Value& value) {
   if (const auto* table = std::get_if<Table>(&value)) {
     if (table->numbers().size() > kMaxListedNumbers || !table->column_names().empty())
-      return fmt::format("\"{} of {} x {}, hash {}\"", kUnlistedTable, table->rows(), table->columns(), table->hash());
+      return fmt::format("\"{} of {} x {}, hash {}\"", kUnlistedTable, table->rows(), table->columns(),
+                         table->hash());
     std::vector<std::string> rows(table->rows());
-    for (std::size_t row = 0; row < rows.size(); ++row) rows[row] = fmt::format("[{}]", fmt::join(table->row(row), ", "));
+    for (std::size_t row = 0; row < rows.size(); ++row)
+      rows[row] = fmt::format("[{}]", fmt::join(table->row(row), ", "));
     return fmt::format("[{}]", fmt::join(rows, ", "));
   }
   if (const auto* list = std::get_if<std::vector<double>>(&value))

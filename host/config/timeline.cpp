@@ -25,7 +25,8 @@ double round_number_below(double limit) {
 }
 
 bool counts_steps(const Settings& settings) {
-  return settings.has(settings.clock()) && std::holds_alternative<std::int64_t>(settings.value(settings.clock()));
+  return settings.has(settings.clock()) &&
+         std::holds_alternative<std::int64_t>(settings.value(settings.clock()));
 }
 
 }  // namespace
@@ -42,7 +43,8 @@ double duration_of(const Settings& settings, double ramp_end) {
 }
 
 Timeline::Timeline(const Settings& settings, double ramp_end, const StepRule& rule)
-    : duration_(rule.duration > 0 && !settings.is_number("duration") ? rule.duration : duration_of(settings, ramp_end)),
+    : duration_(rule.duration > 0 && !settings.is_number("duration") ? rule.duration
+                                                                     : duration_of(settings, ramp_end)),
       counts_steps_(counts_steps(settings)),
       requested_dt_(rule.kind == StepRule::Kind::fixed ? rule.dt
                     : settings.is_number("dt")

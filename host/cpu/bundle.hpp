@@ -31,8 +31,10 @@ struct Bundle {
     return result;
   }
 
-#define THERMOLEARN_BY_PART(Result, signature, part) \
-  THERMOLEARN_INLINE friend Result signature { return made_by<Result>([&](int i) THERMOLEARN_BODY { return part; }); }
+#define THERMOLEARN_BY_PART(Result, signature, part)                      \
+  THERMOLEARN_INLINE friend Result signature {                            \
+    return made_by<Result>([&](int i) THERMOLEARN_BODY { return part; }); \
+  }
 
   using Operand = const Bundle&;
   // clang-format off
@@ -76,7 +78,8 @@ struct Bundle {
 };
 
 template <int Columns, class Real, int Parts>
-THERMOLEARN_INLINE Array<Bundle<Real, Parts>, Columns> look_up_row(const Real* table, const Bundle<Real, Parts>& index) {
+THERMOLEARN_INLINE Array<Bundle<Real, Parts>, Columns> look_up_row(const Real* table,
+                                                                   const Bundle<Real, Parts>& index) {
   return Bundle<Real, Parts>::template several_made_by<Columns>(
       [&](int i) THERMOLEARN_BODY { return look_up_row<Columns>(table, index.parts[i]); });
 }
@@ -100,7 +103,9 @@ struct thermolearn::LaneAccess<thermolearn::cpu::THERMOLEARN_SIMD::Bundle<Scalar
     THERMOLEARN_UNROLL
     for (int i = 0; i < Parts; ++i) OfPart::store(address + i * kApart, value.parts[i]);
   }
-  THERMOLEARN_INLINE static void clear_total(double* address) { __builtin_memset(address, 0, Lane::kLanes * sizeof(double)); }
+  THERMOLEARN_INLINE static void clear_total(double* address) {
+    __builtin_memset(address, 0, Lane::kLanes * sizeof(double));
+  }
   THERMOLEARN_INLINE static void add_to_total(double* address, const Lane& value) {
     THERMOLEARN_UNROLL
     for (int i = 0; i < Parts; ++i) OfPart::add_to_total(address + i * kApart, value.parts[i]);

@@ -35,8 +35,8 @@ THERMOLEARN_INLINE void philox_column(const Array<std::uint32_t, 4>& counter, st
 }
 
 template <class Real>
-THERMOLEARN_INLINE void draw_words_inline(const Stream& stream, std::uint64_t first_lane, std::uint64_t draw, Bits<Real> offsets,
-                Bits<Real>* words) {
+THERMOLEARN_INLINE void draw_words_inline(const Stream& stream, std::uint64_t first_lane, std::uint64_t draw,
+                                          Bits<Real> offsets, Bits<Real>* words) {
   const auto counter = philox_counter(stream, first_lane, draw);
   const auto draws = bits_as<WideWords>(offsets + counter[3]);
   philox_column<Real>(counter, stream.source.key, draws, high_half(draws), words);
@@ -44,8 +44,8 @@ THERMOLEARN_INLINE void draw_words_inline(const Stream& stream, std::uint64_t fi
 
 /// One draw in single precision, and two in double. Each lane adds its offset to `index`.
 template <class Real>
-THERMOLEARN_INLINE Array<Pack<Real>, 4> four_uniforms(const Stream& stream, std::uint64_t first_lane, std::uint64_t index,
-                                   Bits<Real> offsets) {
+THERMOLEARN_INLINE Array<Pack<Real>, 4> four_uniforms(const Stream& stream, std::uint64_t first_lane,
+                                                      std::uint64_t index, Bits<Real> offsets) {
   Bits<Real> words[8];
   if constexpr (kSingle<Real>) {
     draw_words_inline<Real>(stream, first_lane, index, offsets, words);

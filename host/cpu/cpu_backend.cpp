@@ -76,7 +76,8 @@ class CpuWorker final : public Worker {
               threads_to_spare_ ? share_out : nullptr,
               kernels_.program,
               job().workload.numbers};
-    if (stopping_ && std::max(job().workload.cost, job().workload.survey_cost) * block_.stride > kCostWorthWatching)
+    if (stopping_ &&
+        std::max(job().workload.cost, job().workload.survey_cost) * block_.stride > kCostWorthWatching)
       block_.watch = {look, this};
     if (state.empty()) {
       kernels_.start(block_, static_cast<int>(points));
@@ -134,7 +135,8 @@ class CpuWorker final : public Worker {
     // A record that may be abandoned adds nothing to the tally until it is whole.
     std::vector<std::vector<std::uint64_t>> held(block_.watch.look == nullptr ? 0 : plan.histograms.size());
     auto add = [&](int histogram, const std::int32_t* counters, int hits) {
-      if (held.empty()) return add_counts(event, histogram, plan.histograms[histogram], {counters, counters + hits});
+      if (held.empty())
+        return add_counts(event, histogram, plan.histograms[histogram], {counters, counters + hits});
       held[histogram].resize(plan.histograms[histogram].counters());
       for (int hit = 0; hit < hits; ++hit) ++held[histogram][counters[hit]];
     };
@@ -282,7 +284,7 @@ std::vector<Target> usable_simd_targets() {
   // These are the flags that cmake/Kernels.cmake compiles with.
   const bool avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
   if (avx2 && __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
-      __builtin_cpu_supports("avx512vl")) {
+      __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl")) {
     targets.push_back(Target::avx512);
   }
   if (avx2) targets.push_back(Target::avx2);

@@ -15,13 +15,15 @@ class LargeKernels {
 
  private:
   static constexpr int kBundled = sizeof(Real) == sizeof(float) ? 2 : 1;
-  using OwnTeam = std::conditional_t<Physics::kForm == Form::spread, SpreadTeam<Real>,
-                                     std::conditional_t<Physics::kForm == Form::scalar, BundledTeam<Real, kBundled>, LargeTeam<Real>>>;
+  using OwnTeam = std::conditional_t<
+      Physics::kForm == Form::spread, SpreadTeam<Real>,
+      std::conditional_t<Physics::kForm == Form::scalar, BundledTeam<Real, kBundled>, LargeTeam<Real>>>;
   using Number = typename OwnTeam::Number;
   using Operations = LargeSystemOperations<Physics, Number>;
 
   static Footprint footprint(const Sizes& sizes, const Extent& extent) {
-    return {OwnTeam::kReplicas, (extent.numbers + sizes.fields()) * std::int64_t{sizeof(Real)}, sizes.sums, true};
+    return {OwnTeam::kReplicas, (extent.numbers + sizes.fields()) * std::int64_t{sizeof(Real)}, sizes.sums,
+            true};
   }
 
   template <class Work>
@@ -39,8 +41,9 @@ class LargeKernels {
   }
 
   static void advance(const Block& block, int /*points*/, std::uint64_t from, std::uint64_t to) {
-    for_each_team(block,
-                  [=](OwnTeam& team, const auto& view, int at) { Operations::advance(team, view, at, from, to); });
+    for_each_team(block, [=](OwnTeam& team, const auto& view, int at) {
+      Operations::advance(team, view, at, from, to);
+    });
   }
 
   static void observe(const Block& block, int /*point*/, const Observation& observation) {
@@ -49,7 +52,8 @@ class LargeKernels {
       Real* values = static_cast<Real*>(observation.values) + at;
       const std::int64_t stride = block.stride;
 #pragma GCC unroll 32
-      for (int i = 0; i < Physics::kSizes.values; ++i) LaneAccess<Number>::store(values + i * stride, observed[i]);
+      for (int i = 0; i < Physics::kSizes.values; ++i)
+        LaneAccess<Number>::store(values + i * stride, observed[i]);
     });
   }
 };

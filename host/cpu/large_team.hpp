@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cpu/bundle.hpp"
+#include "cpu/coarse.hpp"
 #include "cpu/column_draw.hpp"
 #include "cpu/sources.hpp"
 #include "thermolearn/physics/large_system.hpp"
@@ -77,7 +78,8 @@ class LargeTeam : public Loops<Real, 1> {
 
   THERMOLEARN_INLINE void move_to(int position) {
     first_replica_ = this->block().first_trajectory + position;
-    memory_ = reinterpret_cast<Lane*>(static_cast<Real*>(this->block().fields) + this->block().numbers * position);
+    memory_ =
+        reinterpret_cast<Lane*>(static_cast<Real*>(this->block().fields) + this->block().numbers * position);
     cache_.reset(this->block().noise, first_replica_);
   }
 
@@ -127,7 +129,9 @@ class BundledTeam : public Loops<Real, 1> {
   THERMOLEARN_INLINE void move_to(int position) { position_ = position; }
 
   [[nodiscard]] THERMOLEARN_INLINE Lane* array(double offset) const {
-    return reinterpret_cast<Lane*>(static_cast<Real*>(this->block().fields) + this->block().numbers * position_) + whole(offset);
+    return reinterpret_cast<Lane*>(static_cast<Real*>(this->block().fields) +
+                                   this->block().numbers * position_) +
+           whole(offset);
   }
 
   [[nodiscard]] THERMOLEARN_INLINE auto uniforms(Purpose purpose, std::uint64_t draw) const {
@@ -136,22 +140,28 @@ class BundledTeam : public Loops<Real, 1> {
     });
   }
 
-  [[nodiscard]] THERMOLEARN_INLINE Array<Choice<Lane>, 2> choices(Purpose purpose, const Lane& high, const Lane& low, int bits) const {
+  [[nodiscard]] THERMOLEARN_INLINE Array<Choice<Lane>, 2> choices(Purpose purpose, const Lane& high,
+                                                                  const Lane& low, int bits) const {
     const Stream stream{this->block().noise, purpose};
-    const auto drawn = Lane::template several_made_by<6>([&](int part) THERMOLEARN_BODY -> Array<Pack<Real>, 6> {
-      const auto draws = __builtin_convertvector((to_index(high.parts[part]) << 16) + to_index(low.parts[part]), Bits<Real>);
-      if constexpr (kSingle<Real>) {
-        Words words[4];
-        draw_words_inline<Real>(stream, first_lane(part), 0, draws, words);
-        const auto column = [&](int i) THERMOLEARN_BODY { return __builtin_convertvector(bits_as<SignedWords>(words[i] >> (32 - bits)), Floats); };
-        return {{column(0), uniform(words[0] << bits), uniform(words[1]), column(2), uniform(words[2] << bits), uniform(words[3])}};
-      } else {
-        const auto u = four_uniforms<Real>(stream, first_lane(part), 0, draws);
-        const auto first = choice_from(u[0], u[1], bits);
-        const auto second = choice_from(u[2], u[3], bits);
-        return {{first.column, first.within, first.spare, second.column, second.within, second.spare}};
-      }
-    });
+    const auto drawn =
+        Lane::template several_made_by<6>([&](int part) THERMOLEARN_BODY -> Array<Pack<Real>, 6> {
+          const auto draws = __builtin_convertvector(
+              (to_index(high.parts[part]) << 16) + to_index(low.parts[part]), Bits<Real>);
+          if constexpr (kSingle<Real>) {
+            Words words[4];
+            draw_words_inline<Real>(stream, first_lane(part), 0, draws, words);
+            const auto column = [&](int i) THERMOLEARN_BODY {
+              return __builtin_convertvector(bits_as<SignedWords>(words[i] >> (32 - bits)), Floats);
+            };
+            return {{column(0), uniform(words[0] << bits), uniform(words[1]), column(2),
+                     uniform(words[2] << bits), uniform(words[3])}};
+          } else {
+            const auto u = four_uniforms<Real>(stream, first_lane(part), 0, draws);
+            const auto first = choice_from(u[0], u[1], bits);
+            const auto second = choice_from(u[2], u[3], bits);
+            return {{first.column, first.within, first.spare, second.column, second.within, second.spare}};
+          }
+        });
     return {{{drawn[0], drawn[1], drawn[2]}, {drawn[3], drawn[4], drawn[5]}}};
   }
 
@@ -187,6 +197,13 @@ class SpreadTeam : public Loops<Real, Pack<Real>::kLanes> {
     THERMOLEARN_UNROLL
     for (int i = 0; i < Sums; ++i) sums[i] = across_lanes(by_lane[i]).lanes[0];
     return sums;
+  }
+
+  [[nodiscard]] THERMOLEARN_INLINE Real count_above(const Coarse* a, const Coarse* b, int count) const {
+    int above = 0;
+    for (int i = 0; i < count; i += kRegisterBytes)
+      above += lanes_above(load_vector<Vector<Coarse>>(a + i), load_vector<Vector<Coarse>>(b + i));
+    return static_cast<Real>(above);
   }
 
   /// `count` is a multiple of kSpread kOctet.

@@ -20,7 +20,8 @@ THERMOLEARN_INLINE Pack<Real> look_up(const Real* table, [[maybe_unused]] int le
     return _mm512_i32gather_ps(places, table, sizeof(Real));
 #else
     if (length <= 2 * Lane::kLanes) {
-      return select(index < Lane(Lane::kLanes), Lane(_mm256_permutevar8x32_ps(Lane::load(table).lanes, places)),
+      return select(index < Lane(Lane::kLanes),
+                    Lane(_mm256_permutevar8x32_ps(Lane::load(table).lanes, places)),
                     Lane(_mm256_permutevar8x32_ps(Lane::load(table + Lane::kLanes).lanes, places)));
     }
 #endif
@@ -47,16 +48,20 @@ THERMOLEARN_INLINE Array<Pack<Real>, Columns> look_up_row(const Real* table, Pac
       Floats fours[4];
       THERMOLEARN_UNROLL
       for (int i = 0; i < 4; ++i) {
-        const auto four = [&](int part) THERMOLEARN_BODY { return _mm_loadu_ps(table + first + places[4 * part + i]); };
+        const auto four = [&](int part)
+                              THERMOLEARN_BODY { return _mm_loadu_ps(table + first + places[4 * part + i]); };
 #if defined(__AVX512F__)
-        fours[i] = _mm512_insertf32x4(_mm512_insertf32x4(_mm512_castps128_ps512(four(0)), four(1), 1), four(2), 2);
+        fours[i] =
+            _mm512_insertf32x4(_mm512_insertf32x4(_mm512_castps128_ps512(four(0)), four(1), 1), four(2), 2);
         fours[i] = _mm512_insertf32x4(fours[i], four(3), 3);
 #else
         fours[i] = _mm256_set_m128(four(1), four(0));
 #endif
       }
-      const Floats low[] = {THERMOLEARN_X86(unpacklo_ps)(fours[0], fours[2]), THERMOLEARN_X86(unpacklo_ps)(fours[1], fours[3])};
-      const Floats high[] = {THERMOLEARN_X86(unpackhi_ps)(fours[0], fours[2]), THERMOLEARN_X86(unpackhi_ps)(fours[1], fours[3])};
+      const Floats low[] = {THERMOLEARN_X86(unpacklo_ps)(fours[0], fours[2]),
+                            THERMOLEARN_X86(unpacklo_ps)(fours[1], fours[3])};
+      const Floats high[] = {THERMOLEARN_X86(unpackhi_ps)(fours[0], fours[2]),
+                             THERMOLEARN_X86(unpackhi_ps)(fours[1], fours[3])};
       row[first] = THERMOLEARN_X86(unpacklo_ps)(low[0], low[1]);
       row[first + 1] = THERMOLEARN_X86(unpackhi_ps)(low[0], low[1]);
       row[first + 2] = THERMOLEARN_X86(unpacklo_ps)(high[0], high[1]);

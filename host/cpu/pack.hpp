@@ -259,7 +259,8 @@ THERMOLEARN_INLINE Pack<float> quick_exp(Pack<float> x) {
   const Lane rest = fma(doublings, Lane(-1.428606820309417e-6), fma(doublings, Lane(-0.693145751953125), x));
   const Lane square = rest * rest;
   const Lane high = fma(square, Lane(0.00137513883), fma(rest, Lane(0.00836892174), Lane(0.041669534)));
-  const Lane series = fma(square, fma(square, high, fma(rest, Lane(0.166665184), Lane(0.499999886))), rest) + Lane(1);
+  const Lane series =
+      fma(square, fma(square, high, fma(rest, Lane(0.166665184), Lane(0.499999886))), rest) + Lane(1);
   return bits_as<Floats>(bits_as<Words>(series.lanes) + (bits_as<Words>(rounded.lanes) << 23));
 }
 
@@ -270,7 +271,8 @@ THERMOLEARN_INLINE Pack<float> quick_log(Pack<float> x) {
   const Lane mantissa = bits_as<Floats>(bits_as<Words>(x.lanes) - (bits_as<Words>(doublings) << 23));
   const Lane ratio = (mantissa - Lane(1)) / (mantissa + Lane(1));
   const Lane square = ratio * ratio;
-  const Lane series = fma(square, fma(square, fma(square, Lane(0.298762069), Lane(0.399773425)), Lane(0.666667785)), Lane(2));
+  const Lane series =
+      fma(square, fma(square, fma(square, Lane(0.298762069), Lane(0.399773425)), Lane(0.666667785)), Lane(2));
   return fma(Lane(__builtin_convertvector(doublings, Floats)), Lane(0.6931471805599453), ratio * series);
 }
 

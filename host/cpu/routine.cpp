@@ -1,4 +1,5 @@
-// An operation is lowered by running its one definition, in physics/operations.hpp, on a lane that takes notes.
+// An operation is lowered by running its one definition, in physics/operations.hpp, on a lane that takes
+// notes.
 #include "cpu/routine.hpp"
 
 #include <algorithm>
@@ -137,7 +138,9 @@ Routine repeated(const Routine& step, int rows, RowStrides strides) {
     for (MachineStep copy : step) {
       for (int& operand : copy.operands) operand = moved_to[operand];
       auto& [area, offset] = copy.location;
-      offset += row * (area == Location::noise ? strides.noise : area == Location::shared ? strides.shared : 0);
+      offset += row * (area == Location::noise    ? strides.noise
+                       : area == Location::shared ? strides.shared
+                                                  : 0);
       const bool carried = area == Location::before && row > 0;
       moved_to.push_back(carried ? before.at(offset) : static_cast<int>(routine.size()));
       if (copy.kind == Kind::store) state[offset] = copy.operands.front();

@@ -55,7 +55,8 @@ using Routine = std::vector<MachineStep>;
 /// False for what takes a library call or a table.
 bool can_be_lowered(Op op, bool single_precision);
 
-/// The instructions of `stretch` are neighbours among those that vary. Only results that others need are stored.
+/// The instructions of `stretch` are neighbours among those that vary. Only results that others need are
+/// stored.
 Routine lowered(const Tape& tape, std::span<const int> stretch, std::span<const Location> locations);
 
 /// How far the next row's numbers lie from this one's.
@@ -64,7 +65,8 @@ struct RowStrides {
   int shared;
 };
 
-/// A step's routine for several rows, between which the state stays in registers. It must store only the state.
+/// A step's routine for several rows, between which the state stays in registers. It must store only the
+/// state.
 Routine repeated(const Routine& step, int rows, RowStrides strides);
 
 }  // namespace thermolearn::cpu

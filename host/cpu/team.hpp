@@ -43,8 +43,7 @@ class Team {
                                  : sum_in_parts<Sums, Writes>(body, sources...);
     if (layout_.narrow()) return sums;
     THERMOLEARN_UNROLL
-    for (int i = 0; i < Sums; ++i)
-      sums[i] = across_lanes(sums[i]);
+    for (int i = 0; i < Sums; ++i) sums[i] = across_lanes(sums[i]);
     return sums;
   }
 

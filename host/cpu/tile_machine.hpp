@@ -30,14 +30,17 @@ class TileMachine {
     tiles_.resize(static_cast<std::size_t>(tile_count_) * lanes_);
     const std::vector<Stretch> stretches = divide(routines, tape, locations);
     for (int row = 0; row < rows; ++row) bind(routines, tape, stretches, locations, row);
-    if (!feeds.empty() && std::ssize(calls_) == rows && stretches.size() == 1 && stretches.front().run != nullptr)
+    if (!feeds.empty() && std::ssize(calls_) == rows && stretches.size() == 1 &&
+        stretches.front().run != nullptr)
       prepare_strides(routines, lowered(tape, stretches.front().instructions, locations));
   }
 
   [[nodiscard]] int normals() const { return normals_; }
   [[nodiscard]] int uniforms() const { return uniforms_; }
   /// [row][lane]
-  [[nodiscard]] Real* noise(Source source, int component) { return address(noise_at({source, component}), 0); }
+  [[nodiscard]] Real* noise(Source source, int component) {
+    return address(noise_at({source, component}), 0);
+  }
   /// Where a row reads the output of the row before; so row 1 for the outputs of row 0.
   [[nodiscard]] Real* output(int index, int before_row) {
     return address({Location::before, 2 * index * lanes_}, before_row);
@@ -108,7 +111,8 @@ class TileMachine {
   std::vector<Location> locate(const Tape& tape, const std::vector<Input>& feeds) {
     const std::vector<int> last_uses = tape.last_uses();
     std::vector<Location> locations(tape.code.size());
-    for (int i = 0; i < std::ssize(shared_results_); ++i) locations[shared_results_[i]] = {Location::shared, i};
+    for (int i = 0; i < std::ssize(shared_results_); ++i)
+      locations[shared_results_[i]] = {Location::shared, i};
     std::vector<Location> free;
     for (int index = 0; index < std::ssize(tape.code); ++index) {
       const Instruction& instruction = tape.code[index];
@@ -159,8 +163,8 @@ class TileMachine {
   void prepare_strides(const TileRoutines& routines, const Routine& step) {
     constexpr std::size_t kShortStep = 16;
     if (step.size() > kShortStep) return;
-    stride_ = assembled(repeated(step, kStrideRows, {lanes_, static_cast<int>(shared_results_.size())}), routines,
-                        sizeof(Real));
+    stride_ = assembled(repeated(step, kStrideRows, {lanes_, static_cast<int>(shared_results_.size())}),
+                        routines, sizeof(Real));
   }
 
   void bind(const TileRoutines& routines, const Tape& tape, const std::vector<Stretch>& stretches,
@@ -179,10 +183,10 @@ class TileMachine {
     const auto start = [&](Location::Area area) { return address({area, 0}, row); };
     for (const auto& [instructions, code] : stretches) {
       if (code != nullptr) {
-        calls_.push_back(
-            {code,
-             start(Location::after),
-             {start(Location::scratch), start(Location::noise), start(Location::shared), start(Location::before)}});
+        calls_.push_back({code,
+                          start(Location::after),
+                          {start(Location::scratch), start(Location::noise), start(Location::shared),
+                           start(Location::before)}});
         continue;
       }
       for (const int index : instructions)

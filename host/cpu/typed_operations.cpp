@@ -65,8 +65,12 @@ void fill(const Stream& stream, std::uint64_t first_trajectory, std::uint64_t fi
 
 template <class Real>
 TileRoutines routines() {
-  return {kTileLanes<Real>, kRegisterBytes, operation<Real>, fill<Real, fill_normals<Real>>,
-          fill<Real, fill_joined_normals<Real>>, fill<Real, fill_uniforms<Real>>};
+  return {kTileLanes<Real>,
+          kRegisterBytes,
+          operation<Real>,
+          fill<Real, fill_normals<Real>>,
+          fill<Real, fill_joined_normals<Real>>,
+          fill<Real, fill_uniforms<Real>>};
 }
 
 }  // namespace

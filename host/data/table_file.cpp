@@ -24,7 +24,8 @@ struct Stored {
 /// Links and storage that lead to other files are not followed.
 std::vector<Stored> arrays_in(hid_t file) {
   std::vector<std::string> names;
-  const H5L_iterate_t note = [](hid_t /*group*/, const char* name, const H5L_info_t* link, void* all) -> herr_t {
+  const H5L_iterate_t note = [](hid_t /*group*/, const char* name, const H5L_info_t* link,
+                                void* all) -> herr_t {
     if (link->type == H5L_TYPE_HARD) static_cast<std::vector<std::string>*>(all)->emplace_back(name);
     return 0;
   };
@@ -44,13 +45,16 @@ std::vector<Stored> arrays_in(hid_t file) {
 }
 
 std::vector<double> numbers_of(hid_t file, const Stored& array) {
-  const double count = static_cast<double>(array.shape.front()) * static_cast<double>(array.shape.size() > 1 ? array.shape[1] : 1);
+  const double count = static_cast<double>(array.shape.front()) *
+                       static_cast<double>(array.shape.size() > 1 ? array.shape[1] : 1);
   if (count > kMaxTableNumbers || count == 0)
-    refuse("", fmt::format("'{}' has {:.3g} numbers, and must have from 1 to {}.", array.name, count, kMaxTableNumbers));
+    refuse("", fmt::format("'{}' has {:.3g} numbers, and must have from 1 to {}.", array.name, count,
+                           kMaxTableNumbers));
   const Handle stored(H5Dopen2(file, array.name.c_str(), H5P_DEFAULT));
   H5D_space_status_t written{};
   checked(H5Dget_space_status(stored, &written));
-  if (written == H5D_SPACE_STATUS_NOT_ALLOCATED) refuse("", fmt::format("'{}' was never written.", array.name));
+  if (written == H5D_SPACE_STATUS_NOT_ALLOCATED)
+    refuse("", fmt::format("'{}' was never written.", array.name));
   std::vector<double> numbers(static_cast<std::size_t>(count));
   if (H5Dread(stored, H5T_NATIVE_DOUBLE, H5S_ALL, H5S_ALL, H5P_DEFAULT, numbers.data()) < 0)
     refuse("", fmt::format("'{}' cannot be read as numbers.", array.name));
@@ -75,11 +79,12 @@ Table read_hdf5_table(const std::filesystem::path& path, const LabelColumn& labe
   std::vector<std::string> names(vectors.size());
   std::ranges::transform(vectors, names.begin(), &Stored::name);
   if (vectors.size() > 1 && label->empty())
-    refuse("", fmt::format("the labels could be any of {}. Name one with label_column.", fmt::join(names, ", ")));
+    refuse("",
+           fmt::format("the labels could be any of {}. Name one with label_column.", fmt::join(names, ", ")));
   const Stored& chosen = vectors[position_of(*label, names, names.size())];
   if (chosen.shape.front() != matrix.shape.front()) {
-    refuse("", fmt::format("'{}' has {} rows, but '{}' has {} labels.", matrix.name, matrix.shape.front(), chosen.name,
-                           chosen.shape.front()));
+    refuse("", fmt::format("'{}' has {} rows, but '{}' has {} labels.", matrix.name, matrix.shape.front(),
+                           chosen.name, chosen.shape.front()));
   }
   std::vector<double> joined;
   for (auto row = numbers.begin(); const double value : numbers_of(file, chosen)) {
@@ -94,17 +99,21 @@ Table read_hdf5_table(const std::filesystem::path& path, const LabelColumn& labe
 
 }  // namespace
 
-std::size_t position_of(const std::string& label, const std::vector<std::string>& names, std::size_t columns) {
+std::size_t position_of(const std::string& label, const std::vector<std::string>& names,
+                        std::size_t columns) {
   if (label.empty()) return columns - 1;
   const auto matches = [&](const std::string& name) { return same_name(name, label); };
   if (std::ranges::count_if(names, matches) > 1)
     refuse("", fmt::format("several columns are called '{:.60}'. Give label_column as a number.", label));
-  if (const auto named = std::ranges::find_if(names, matches); named != names.end()) return named - names.begin();
+  if (const auto named = std::ranges::find_if(names, matches); named != names.end())
+    return named - names.begin();
   std::size_t number = 0;
   const char* end = label.data() + label.size();
-  if (std::from_chars(label.data(), end, number).ptr == end && number >= 1 && number <= columns) return number - 1;
+  if (std::from_chars(label.data(), end, number).ptr == end && number >= 1 && number <= columns)
+    return number - 1;
   refuse("", fmt::format("there is no column '{:.60}'. {:.300}", label,
-                         names.empty() ? fmt::format("Give a number from 1 to {}.", columns) : suggestion(label, names)));
+                         names.empty() ? fmt::format("Give a number from 1 to {}.", columns)
+                                       : suggestion(label, names)));
 }
 
 TableFile read_table(const std::filesystem::path& path, const LabelColumn& label) {

@@ -16,7 +16,8 @@ struct TableFile {
   std::vector<std::string> classes{};
 };
 
-/// The column of a data set that may hold words: a name, a number from 1, or empty for the last. A matrix has none.
+/// The column of a data set that may hold words: a name, a number from 1, or empty for the last. A matrix has
+/// none.
 using LabelColumn = std::optional<std::string>;
 
 /// Text or HDF5. These throw InputError, without naming the file.

@@ -26,9 +26,8 @@ using OnRow = std::function<void(std::size_t line, Cells& cells)>;
 constexpr std::size_t kPieceBytes = 1 << 18;
 constexpr std::size_t kLongestRow = 1 << 26;
 
-/// Calls `on_row` for each row that is not empty, without its empty cells at the end. Returns false if the text
-/// ends inside quotes.
-bool split(std::istream& text, char separator, const OnRow& on_row) {
+/// Calls `on_row` for each row that is not empty, without its empty cells at the end.
+void split(std::istream& text, char separator, const OnRow& on_row) {
   struct State {
     bool runs_of_spaces;
     std::vector<std::pair<std::size_t, Cells>> rows{{1, {}}};
@@ -41,27 +40,27 @@ bool split(std::istream& text, char separator, const OnRow& on_row) {
   };
   const auto ending = [](int letter, void* context) {
     auto& [runs_of_spaces, rows, last_ending] = *static_cast<State*>(context);
-    if (std::exchange(last_ending, letter) != '\r' || letter != '\n') rows.emplace_back(rows.back().first + 1, Cells{});
+    if (std::exchange(last_ending, letter) != '\r' || letter != '\n')
+      rows.emplace_back(rows.back().first + 1, Cells{});
   };
   csv_parser parser{};
-  csv_init(&parser, CSV_REPALL_NL | CSV_STRICT_FINI);
+  csv_init(&parser, CSV_REPALL_NL);
   const std::unique_ptr<csv_parser, decltype(&csv_free)> owner(&parser, csv_free);
   csv_set_delim(&parser, separator);
   std::string piece(kPieceBytes, '\0');
-  bool closed = true;
   for (std::size_t in_row = 0, length = 1; length > 0;) {
     length = text.read(piece.data(), kPieceBytes).gcount();
     if (csv_parse(&parser, piece.data(), length, cell, ending, &state) != length) throw std::bad_alloc();
-    if (length == 0) closed = csv_fini(&parser, cell, ending, &state) == 0;
+    if (length == 0) csv_fini(&parser, cell, ending, &state);
     in_row = state.rows.size() > 1 ? 0 : in_row + length;
-    if (in_row > kLongestRow) refuse("", fmt::format("row {} is longer than 64 MB.", state.rows.back().first));
+    if (in_row > kLongestRow)
+      refuse("", fmt::format("row {} is longer than 64 MB.", state.rows.back().first));
     for (auto& [line, cells] : std::span(state.rows).first(state.rows.size() - 1)) {
       while (!cells.empty() && cells.back().empty()) cells.pop_back();
       if (!cells.empty()) on_row(line, cells);
     }
     state.rows.erase(state.rows.begin(), state.rows.end() - 1);
   }
-  return closed;
 }
 
 /// With a decimal point or a decimal comma.
@@ -113,22 +112,26 @@ class Collector {
   void add(std::size_t line, Cells& cells) {
     if (numbers_.empty() && is_above_table(line, cells)) return;
     if (cells.size() != layout_.columns)
-      refuse_row(line, fmt::format("it has {} cells, and the other rows have {}", cells.size(), layout_.columns));
+      refuse_row(line,
+                 fmt::format("it has {} cells, and the other rows have {}", cells.size(), layout_.columns));
     if (numbers_.size() + cells.size() > kMaxTableNumbers)
       refuse_row(line, fmt::format("a table may have at most {} numbers", kMaxTableNumbers));
-    for (std::size_t column = 0; column < cells.size(); ++column) numbers_.push_back(read(line, column, cells[column]));
+    for (std::size_t column = 0; column < cells.size(); ++column)
+      numbers_.push_back(read(line, column, cells[column]));
   }
 
   TableFile finish() && {
     if (numbers_.empty())
       refuse("", "it has no rows of numbers. Separate them by commas, semicolons, tabs or spaces.");
     if (comma_line_ > 0 && point_line_ > 0)
-      refuse_row(comma_line_, fmt::format("a number has a comma, but one in row {} has a point", point_line_));
+      refuse_row(comma_line_,
+                 fmt::format("a number has a comma, but one in row {} has a point", point_line_));
     if (comma_line_ > 0 && commas_could_group_ && layout_.separator != ';')
       refuse_row(comma_line_, "the comma in a number could mark decimals or thousands. Use decimal points");
     if (classes_.size() == 2 && classes_[0] > classes_[1]) {
       std::swap(classes_[0], classes_[1]);
-      for (std::size_t i = label_position_; i < numbers_.size(); i += layout_.columns) numbers_[i] = 1 - numbers_[i];
+      for (std::size_t i = label_position_; i < numbers_.size(); i += layout_.columns)
+        numbers_[i] = 1 - numbers_[i];
     }
     return {{layout_.columns, std::move(numbers_), names_}, classes_};
   }
@@ -154,7 +157,8 @@ class Collector {
       return true;
     }
     if (!has_numbers || cells.front() == "#" || cells.front().starts_with("# ")) return true;
-    if (short_line_ > 0) refuse_row(short_line_, "it is too short for a row of the table, and has numbers unlike a title");
+    if (short_line_ > 0)
+      refuse_row(short_line_, "it is too short for a row of the table, and has numbers unlike a title");
     std::size_t counted = 0;
     while (counted < cells.size() && cells[counted] == std::to_string(counted)) ++counted;
     if (label_ && names_.empty() && counted == cells.size() && counted > 2)
@@ -164,24 +168,33 @@ class Collector {
   }
 
   double read(std::size_t line, std::size_t column, std::string& cell) {
-    const bool may_be_word = column == label_position_ && (numbers_.size() < layout_.columns || !classes_.empty());
+    const bool may_be_word =
+        column == label_position_ && (numbers_.size() < layout_.columns || !classes_.empty());
     if (const auto number = number_in(cell); number && (column != label_position_ || classes_.empty())) {
       const std::size_t mark = cell.find_first_of(".,");
       if (mark == std::string::npos) return *number;
       std::size_t& first_line = cell[mark] == ',' ? comma_line_ : point_line_;
       if (first_line == 0) first_line = line;
-      if (cell[mark] == ',' && (cell.size() != mark + 4 || std::abs(*number) < 1)) commas_could_group_ = false;
+      if (cell[mark] == ',' && (cell.size() != mark + 4 || std::abs(*number) < 1))
+        commas_could_group_ = false;
       return *number;
     }
-    if (means_missing(cell)) refuse_row(line, fmt::format("column {} has no value. Fill it in, or remove the row", column + 1));
+    if (cell.find_first_of("\r\n") != std::string::npos)
+      refuse_row(line,
+                 fmt::format("column {} has a quotation mark that is not closed in its row", column + 1));
+    if (means_missing(cell))
+      refuse_row(line, fmt::format("column {} has no value. Fill it in, or remove the row", column + 1));
     if (!may_be_word) {
       refuse_row(line, fmt::format("column {} holds '{:.40}', which is no finite number{}", column + 1, cell,
-                                   label_ && column != label_position_ ? ". If these are the labels, set label_column" : ""));
+                                   label_ && column != label_position_
+                                       ? ". If these are the labels, set label_column"
+                                       : ""));
     }
     boost::algorithm::to_lower(cell);
     if (std::ranges::count(classes_, cell) == 0) classes_.push_back(cell);
     if (classes_.size() > 2 || number_in(cell))
-      refuse_row(line, fmt::format("the labels must be numbers or two words, and here are {:.40}", fmt::join(classes_, ", ")));
+      refuse_row(line, fmt::format("the labels must be numbers or two words, and here are {:.40}",
+                                   fmt::join(classes_, ", ")));
     return cell == classes_.front() ? 0 : 1;
   }
 
@@ -219,8 +232,7 @@ TableFile read_text_table(const std::filesystem::path& path, const LabelColumn& 
   Collector collector(layout, label);
   file.clear();
   file.seekg(static_cast<std::streamoff>(start));
-  if (!split(file, layout.separator, [&](std::size_t line, Cells& cells) { collector.add(line, cells); }))
-    refuse("", "a quotation mark is never closed.");
+  split(file, layout.separator, [&](std::size_t line, Cells& cells) { collector.add(line, cells); });
   if (file.bad()) refuse("", "it could not be read to its end.");
   return std::move(collector).finish();
 }

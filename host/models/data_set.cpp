@@ -27,13 +27,16 @@ std::shared_ptr<const T> shared(const std::string& identity, Make make) {
   return found;
 }
 
-bool is_set(const Settings& settings, const std::string& key) { return settings.declares(key) && settings.has(key); }
+bool is_set(const Settings& settings, const std::string& key) {
+  return settings.declares(key) && settings.has(key);
+}
 
 std::string identity_of(const Settings& settings, const std::string& key) {
   if (!is_set(settings, key)) return "";
   const auto* table = std::get_if<Table>(&settings.value(key));
   return table == nullptr ? to_toml(settings.value(key))
-                          : fmt::format("{} {} {}", table->hash(), table->columns(), fmt::join(table->column_names(), ","));
+                          : fmt::format("{} {} {}", table->hash(), table->columns(),
+                                        fmt::join(table->column_names(), ","));
 }
 
 /// Its errors name the key and the file.
@@ -42,7 +45,8 @@ auto about(const Settings& settings, const std::string& key, Work work) try {
   return work();
 } catch (const InputError& error) {
   const auto* file = std::get_if<std::string>(&settings.value(key));
-  refuse(settings.origin(key), fmt::format("{}{}: {}", key, file == nullptr ? "" : " '" + *file + "'", error.what()));
+  refuse(settings.origin(key),
+         fmt::format("{}{}: {}", key, file == nullptr ? "" : " '" + *file + "'", error.what()));
 }
 
 TableFile table_of(const Settings& settings, const std::string& key, const LabelColumn& label) {
@@ -53,7 +57,9 @@ TableFile table_of(const Settings& settings, const std::string& key, const Label
 class Reader {
  public:
   Reader(const Settings& settings, Labels labels)
-      : settings_(settings), labels_(labels), label_(is_set(settings, "label_column") ? settings.word("label_column") : "") {}
+      : settings_(settings),
+        labels_(labels),
+        label_(is_set(settings, "label_column") ? settings.word("label_column") : "") {}
 
   /// The training set must be read first.
   Table examples(const std::string& key) {
@@ -61,7 +67,8 @@ class Reader {
       const TableFile file = table_of(settings_, key, label_);
       const Table& table = file.table;
       const bool splits = labels_ != Labels::none || !label_.empty();
-      const std::size_t label = splits ? position_of(label_, table.column_names(), table.columns()) : table.columns();
+      const std::size_t label =
+          splits ? position_of(label_, table.column_names(), table.columns()) : table.columns();
       if (splits && table.columns() < 2) refuse("", "a row needs at least one input and a label.");
       if (key == "data") {
         learn_classes(file, label);
@@ -89,25 +96,33 @@ class Reader {
     words_ = file.classes;
     if (labels_ == Labels::none) return;
     std::set<double> found;
-    for (std::size_t row = 0; row < file.table.rows() && found.size() < 3; ++row) found.insert(file.table.row(row)[label]);
-    if (words_.size() == 1) refuse("", fmt::format("every label is '{:.40}'. There must be two classes.", words_.front()));
+    for (std::size_t row = 0; row < file.table.rows() && found.size() < 3; ++row)
+      found.insert(file.table.row(row)[label]);
+    if (words_.size() == 1)
+      refuse("", fmt::format("every label is '{:.40}'. There must be two classes.", words_.front()));
     const auto among = [&](const std::set<double>& pair) { return std::ranges::includes(pair, found); };
     if (labels_ == Labels::numbers && found != std::set{0.0, 1.0} && found != std::set{-1.0, 1.0}) return;
-    classes_ = among({-1, 1}) ? std::vector{-1.0, 1.0} : among({0, 1}) ? std::vector{0.0, 1.0} : std::vector(found.begin(), found.end());
+    classes_ = among({-1, 1})  ? std::vector{-1.0, 1.0}
+               : among({0, 1}) ? std::vector{0.0, 1.0}
+                               : std::vector(found.begin(), found.end());
     if (classes_.size() != 2) {
-      refuse("", fmt::format("the labels in column {} must be of two classes, but include {}. If they are elsewhere, set "
-                             "label_column.",
-                             label + 1, fmt::join(found, ", ")));
+      refuse("",
+             fmt::format(
+                 "the labels in column {} must be of two classes, but include {}. If they are elsewhere, set "
+                 "label_column.",
+                 label + 1, fmt::join(found, ", ")));
     }
   }
 
   void require_columns_of_training(const Table& table) const {
-    if (table.columns() != columns_) refuse("", fmt::format("it has {} columns, and data has {}.", table.columns(), columns_));
+    if (table.columns() != columns_)
+      refuse("", fmt::format("it has {} columns, and data has {}.", table.columns(), columns_));
     if (names_.empty() || table.column_names().empty()) return;
-    const auto [ours, theirs] = std::ranges::mismatch(table.column_names(), names_, [](const auto& a, const auto& b) {
-      return a.empty() || b.empty() || same_name(a, b);
-    });
-    if (theirs != names_.end()) refuse("", fmt::format("it has the column '{:.40}' where data has '{:.40}'.", *ours, *theirs));
+    const auto [ours, theirs] = std::ranges::mismatch(
+        table.column_names(), names_,
+        [](const auto& a, const auto& b) { return a.empty() || b.empty() || same_name(a, b); });
+    if (theirs != names_.end())
+      refuse("", fmt::format("it has the column '{:.40}' where data has '{:.40}'.", *ours, *theirs));
   }
 
   [[nodiscard]] double label_of(const TableFile& file, std::size_t row, double label) const {
@@ -164,7 +179,8 @@ double largest_eigenvalue(const Table& examples, std::size_t size) {
   for (std::size_t i = 0; i < size; ++i) direction[i] = std::sin(static_cast<double>(i * i + 1));
   double stretch = 0;
   for (int iteration = 0; iteration < kIterations; ++iteration) {
-    const double length = std::sqrt(std::inner_product(direction.begin(), direction.end(), direction.begin(), 0.0));
+    const double length =
+        std::sqrt(std::inner_product(direction.begin(), direction.end(), direction.begin(), 0.0));
     if (length == 0) return 0;
     stretch = length;
     std::vector<double> image(size);
@@ -181,7 +197,8 @@ double largest_eigenvalue(const Table& examples, std::size_t size) {
 DataSet load(const Settings& settings, Labels labels) {
   Reader reader(settings, labels);
   const Table training = reader.examples("data");
-  DataSet data{training.columns() - (labels == Labels::none ? 0 : 1), training, {}, {}, reader.has_classes(), 0, {}};
+  DataSet data{
+      training.columns() - (labels == Labels::none ? 0 : 1), training, {}, {}, reader.has_classes(), 0, {}};
   add_fingerprint(data.fingerprints, "data", training);
   if (is_set(settings, "test_data"))
     add_fingerprint(data.fingerprints, "test_data", data.test.emplace(reader.examples("test_data")));
@@ -190,14 +207,17 @@ DataSet load(const Settings& settings, Labels labels) {
     data.teacher = teacher->numbers();
     add_fingerprint(data.fingerprints, "teacher", *teacher);
     if (data.teacher.size() != data.size) {
-      settings.refuse("teacher", fmt::format("the teacher has {} weights, and an example has {} inputs", data.teacher.size(), data.size),
+      settings.refuse("teacher",
+                      fmt::format("the teacher has {} weights, and an example has {} inputs",
+                                  data.teacher.size(), data.size),
                       "Give one for each input.");
     }
   }
   if (is_set(settings, "standardize") && settings.flag("standardize")) standardize(data);
   if (labels != Labels::none) data.largest_eigenvalue = largest_eigenvalue(data.training, data.size);
   if (!(data.largest_eigenvalue < 1e30))
-    settings.refuse("data", "the inputs are too large to compute with", "Scale them down, or set standardize = true.");
+    settings.refuse("data", "the inputs are too large to compute with",
+                    "Scale them down, or set standardize = true.");
   return data;
 }
 
@@ -205,7 +225,8 @@ DataSet load(const Settings& settings, Labels labels) {
 
 Parameter data_key(std::string_view name) {
   static const std::vector<Parameter> keys{
-      {"data", Kind::table, "examples.csv", "your own training set: CSV, TSV or HDF5, with an example in each row"},
+      {"data", Kind::table, "examples.csv",
+       "your own training set: CSV, TSV or HDF5, with an example in each row"},
       {"test_data", Kind::table, "test.csv", "further examples, for the generalization error"},
       {"teacher", Kind::table, "teacher.csv", "the weights that labelled your data, if they are known"},
       {"label_column", Kind::text, "label", "name or number of the labels' column, if it is not the last"},

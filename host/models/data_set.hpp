@@ -21,7 +21,9 @@ struct DataSet {
   Attributes fingerprints;
 
   /// Of the training and the test set.
-  [[nodiscard]] std::size_t numbers() const { return training.numbers().size() + (test ? test->numbers().size() : 0); }
+  [[nodiscard]] std::size_t numbers() const {
+    return training.numbers().size() + (test ? test->numbers().size() : 0);
+  }
 };
 
 /// data, test_data, label_column, standardize or teacher.

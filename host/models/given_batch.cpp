@@ -26,12 +26,18 @@ class GivenBatch : public PlainSystem {
         rate_(units_.natural_rate(settings, rule_) * (Scaling == Force::mean ? size_ / examples_ : 1)) {}
 
   [[nodiscard]] double ramp_end() const override { return number("ramp_time"); }
-  [[nodiscard]] int weak_order() const override { return takes_heun_steps() ? heun_order(rule_, typed_.get(), schedule_) : 1; }
+  [[nodiscard]] int weak_order() const override {
+    return takes_heun_steps() ? heun_order(rule_, typed_.get(), schedule_) : 1;
+  }
   [[nodiscard]] KernelChoice kernels() const override { return {kernels_of<LargeSystems>}; }
   [[nodiscard]] Attributes fingerprints() const override { return data_->fingerprints; }
   [[nodiscard]] std::size_t table_numbers() const override { return data_->numbers(); }
-  [[nodiscard]] bool has(const std::string& name) const override { return name != "generalization_error" || data_->test; }
-  [[nodiscard]] std::string fault(std::span<const double> /*moving*/, double /*time*/) const override { return typed_ ? typed_->fault() : ""; }
+  [[nodiscard]] bool has(const std::string& name) const override {
+    return name != "generalization_error" || data_->test;
+  }
+  [[nodiscard]] std::string fault(std::span<const double> /*moving*/, double /*time*/) const override {
+    return typed_ ? typed_->fault() : "";
+  }
 
   /// A kink in the rule acts like a curvature of 1 over the thermal width.
   [[nodiscard]] StepRule step_rule() const override {
@@ -41,8 +47,11 @@ class GivenBatch : public PlainSystem {
 
   [[nodiscard]] Workload workload() const override {
     Arrays arrays;
-    arrays.add(int{kRows} * size_ + std::max(examples_, data_->test ? static_cast<double>(data_->test->rows()) : 0));
-    return arrays.workload(settings(), "data", size_, size_ * (1 + (rule_ == RuleName::hebbian ? 0 : examples_ / 4)), static_cast<double>(data_->numbers()));
+    arrays.add(int{kRows} * size_ +
+               std::max(examples_, data_->test ? static_cast<double>(data_->test->rows()) : 0));
+    return arrays.workload(settings(), "data", size_,
+                           size_ * (1 + (rule_ == RuleName::hebbian ? 0 : examples_ / 4)),
+                           static_cast<double>(data_->numbers()));
   }
 
   [[nodiscard]] double unit(int value) const override {
@@ -53,7 +62,9 @@ class GivenBatch : public PlainSystem {
   void check_numerics(const Timeline& timeline, Precision precision) const override {
     require_stable(timeline, curvature(bend()) / units_.time);
     if (rule_ == RuleName::hebbian)
-      require_resolved(5 + rate_ * schedule_.peak() * std::sqrt(data_->largest_eigenvalue * examples_ / size_), std::sqrt(2 * timeline.dt() / units_.time), precision);
+      require_resolved(
+          5 + rate_ * schedule_.peak() * std::sqrt(data_->largest_eigenvalue * examples_ / size_),
+          std::sqrt(2 * timeline.dt() / units_.time), precision);
   }
 
   /// Under the Hebbian rule the weights stay Gaussian, around a multiple of the examples' sum.
@@ -65,8 +76,10 @@ class GivenBatch : public PlainSystem {
     const std::vector<TrapState> states = schedule_.trap_states(rate_, moments_, heartbeat);
     std::vector<Numbers> theory;
     for (const auto& [mean, heat, work] : states) {
-      theory.push_back({{"Q", (1 + mean * mean * square) * unit(kNorm)}, {"stability_mean", mean * square * size_ / examples_ * units_.length},
-                        {"heat", heat * square * units_.energy}, {"work", work * square * units_.energy}});
+      theory.push_back({{"Q", (1 + mean * mean * square) * unit(kNorm)},
+                        {"stability_mean", mean * square * size_ / examples_ * units_.length},
+                        {"heat", heat * square * units_.energy},
+                        {"work", work * square * units_.energy}});
     }
     const auto add_errors = [&](const char* name, const Table& examples) {
       for (std::size_t example = 0; example < examples.rows(); ++example) {
@@ -74,7 +87,8 @@ class GivenBatch : public PlainSystem {
         const Vector input = absorbed(examples.row(example));
         const double score = inner(input, sum) / std::sqrt(inner(input, input));
         for (std::size_t record = 0; record < states.size(); ++record)
-          theory[record][name] += (std::isnan(score) ? 1 : normal_cdf(-states[record].mean * score)) / static_cast<double>(examples.rows());
+          theory[record][name] += (std::isnan(score) ? 1 : normal_cdf(-states[record].mean * score)) /
+                                  static_cast<double>(examples.rows());
       }
     };
     add_errors("training_error", data_->training);
@@ -86,7 +100,8 @@ class GivenBatch : public PlainSystem {
     Vector numbers = as_numbers(Parameters{});
     const auto append_examples = [&](const Table& examples) {
       Vector inputs;
-      for (std::size_t example = 0; example < examples.rows(); ++example) std::ranges::copy(absorbed(examples.row(example)), std::back_inserter(inputs));
+      for (std::size_t example = 0; example < examples.rows(); ++example)
+        std::ranges::copy(absorbed(examples.row(example)), std::back_inserter(inputs));
       return Examples{static_cast<double>(examples.rows()), append_table(numbers, inputs)};
     };
     const auto append_function = [&](const PiecewiseFit& function) {
@@ -115,11 +130,17 @@ class GivenBatch : public PlainSystem {
     return headed_by(head, std::move(numbers));
   }
 
-  void plan(RecordPlan& plan, std::optional<std::size_t> record) const override { plan.data = {record ? rate_ * moments_[*record].factor : 0}; }
+  void plan(RecordPlan& plan, std::optional<std::size_t> record) const override {
+    plan.data = {record ? rate_ * moments_[*record].factor : 0};
+  }
 
  private:
-  [[nodiscard]] double bend() const { return typed_ ? typed_->curvature() : rule_ == RuleName::adatron ? 1 : 0; }
-  [[nodiscard]] double curvature(double bending) const { return 1 + rate_ * schedule_.peak() * data_->largest_eigenvalue * bending; }
+  [[nodiscard]] double bend() const {
+    return typed_ ? typed_->curvature() : rule_ == RuleName::adatron ? 1 : 0;
+  }
+  [[nodiscard]] double curvature(double bending) const {
+    return 1 + rate_ * schedule_.peak() * data_->largest_eigenvalue * bending;
+  }
 
   /// An example's inputs times its label, over the root of the size.
   [[nodiscard]] Vector absorbed(std::span<const double> example) const {
@@ -150,8 +171,10 @@ class GivenBatch : public PlainSystem {
 /// The model's keys that still mean something, then the others, which `data` excludes.
 std::vector<Parameter> keys_beside_data(const Model& model) {
   std::vector<Parameter> keys{choice_key("mode", {"batch"}, "your own examples are learned all at once")};
-  for (const char* name : {"data", "test_data", "label_column", "standardize"}) keys.push_back(data_key(name));
-  for (const char* name : {"rule", "learning_rate", "ramp_time", "schedule", "stiffness", "temperature", "readout_gain"}) {
+  for (const char* name : {"data", "test_data", "label_column", "standardize"})
+    keys.push_back(data_key(name));
+  for (const char* name :
+       {"rule", "learning_rate", "ramp_time", "schedule", "stiffness", "temperature", "readout_gain"}) {
     const auto own = std::ranges::find(model.parameters, name, &Parameter::name);
     keys.push_back(own != model.parameters.end() ? *own : shared_key(name));
   }
@@ -166,23 +189,35 @@ std::vector<Parameter> keys_beside_data(const Model& model) {
 Model for_config(Model model, const Config& config, Force force) {
   using enum Observable::Role;
   const auto given = [&](const char* key) {
-    return std::ranges::find_if(config.entries(), [&](const Config::Entry& entry) { return same_name(entry.key, key); });
+    return std::ranges::find_if(config.entries(),
+                                [&](const Config::Entry& entry) { return same_name(entry.key, key); });
   };
   if (given("data") == config.entries().end()) {
     for (const char* key : {"test_data", "label_column", "standardize"}) {
-      if (given(key) != config.entries().end()) refuse(given(key)->origin, fmt::format("{} needs your own examples. Set data too.", key));
+      if (given(key) != config.entries().end())
+        refuse(given(key)->origin, fmt::format("{} needs your own examples. Set data too.", key));
     }
     return model;
   }
-  const auto declare = force == Force::sum ? plain_model<GivenBatch<Force::sum>> : plain_model<GivenBatch<Force::mean>>;
-  return declare({.name = model.name, .summary = model.summary, .parameters = keys_beside_data(model), .checks = {}, .default_trajectories = 256},
-                 {{{"training_error", "share of the examples with a stability of at most 0", "1", R"(\epsilon_t)", headline}, kTrainingError},
-                  {{"generalization_error", "the same for the test set", "1", R"(\epsilon_g)", headline}, kTestError},
-                  {{"p_correct", "probability that the thermal readout of an example is right", "1", R"(p_\mathrm{correct})"}, kReadoutRight},
-                  {{"stability_mean", "mean stability of an example", "weight", R"(\langle u \rangle)"}, kStability},
-                  {{"Q", "mean square of a weight", "weight^2", "Q"}, kNorm},
-                  {{"heat", "heat into the bath, per weight", "energy", "q", headline}, kHeat},
-                  {{"work", "work done, per weight", "energy", "W"}, kWork}});
+  const auto declare =
+      force == Force::sum ? plain_model<GivenBatch<Force::sum>> : plain_model<GivenBatch<Force::mean>>;
+  return declare(
+      {.name = model.name,
+       .summary = model.summary,
+       .parameters = keys_beside_data(model),
+       .checks = {},
+       .default_trajectories = 256},
+      {{{"training_error", "share of the examples with a stability of at most 0", "1", R"(\epsilon_t)",
+         headline},
+        kTrainingError},
+       {{"generalization_error", "the same for the test set", "1", R"(\epsilon_g)", headline}, kTestError},
+       {{"p_correct", "probability that the thermal readout of an example is right", "1",
+         R"(p_\mathrm{correct})"},
+        kReadoutRight},
+       {{"stability_mean", "mean stability of an example", "weight", R"(\langle u \rangle)"}, kStability},
+       {{"Q", "mean square of a weight", "weight^2", "Q"}, kNorm},
+       {{"heat", "heat into the bath, per weight", "energy", "q", headline}, kHeat},
+       {{"work", "work done, per weight", "energy", "W"}, kWork}});
 }
 
 }  // namespace thermolearn::given_batch

@@ -30,7 +30,9 @@ struct Observable {
   bool below_table = false;  // for the last three roles: the terminal shows it too
 
   [[nodiscard]] bool is_measured() const { return role < Role::theory_only; }
-  [[nodiscard]] std::string theory_name() const { return role == Role::other_theory ? name : name + "_theory"; }
+  [[nodiscard]] std::string theory_name() const {
+    return role == Role::other_theory ? name : name + "_theory";
+  }
 };
 
 /// A quantity of one trajectory, which `keep` stores, or one pooled over a network's weights or examples.
@@ -62,7 +64,8 @@ class Experiment {
   /// One number for each of the model's observables; NaN where there is no theory.
   [[nodiscard]] virtual std::vector<double> theory(std::size_t record) const = 0;
   /// The density of a histogrammed value at x, given the label if it is split; NaN where there is no theory.
-  [[nodiscard]] virtual double theory_density(int /*value*/, std::size_t /*record*/, int /*label*/, double /*x*/) const {
+  [[nodiscard]] virtual double theory_density(int /*value*/, std::size_t /*record*/, int /*label*/,
+                                              double /*x*/) const {
     return kNaN;
   }
 

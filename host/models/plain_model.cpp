@@ -20,15 +20,22 @@ class PlainExperiment final : public Experiment {
     theory_.resize(timeline.records());
   }
 
-  [[nodiscard]] std::vector<double> theory(std::size_t record) const override { return in_order(theory_[record], kNaN); }
+  [[nodiscard]] std::vector<double> theory(std::size_t record) const override {
+    return in_order(theory_[record], kNaN);
+  }
   [[nodiscard]] double theory_density(int value, std::size_t record, int /*label*/, double x) const override {
     return system_->density(value, record, x);
   }
-  [[nodiscard]] bool measures(int value, std::size_t /*record*/) const override { return system_->reports_value(value); }
+  [[nodiscard]] bool measures(int value, std::size_t /*record*/) const override {
+    return system_->reports_value(value);
+  }
   [[nodiscard]] double lattice(int value) const override { return system_->lattice(value); }
-  [[nodiscard]] std::vector<double> parameters(const Timeline& steps) const override { return system_->parameters(steps); }
+  [[nodiscard]] std::vector<double> parameters(const Timeline& steps) const override {
+    return system_->parameters(steps);
+  }
 
-  [[nodiscard]] RecordPlan record_plan(const Timeline& steps, std::optional<std::size_t> record) const override {
+  [[nodiscard]] RecordPlan record_plan(const Timeline& steps,
+                                       std::optional<std::size_t> record) const override {
     RecordPlan plan{record ? steps.step(*record) : 0, {0}, {}};
     system_->plan(plan, record);
     return plan;
@@ -42,7 +49,9 @@ class PlainExperiment final : public Experiment {
       const Reading reading{timeline_, std::span(tally).last(timeline_.records()), record, theory_[record]};
       Estimates found;
       for (const Quantity& quantity : *quantities_) {
-        if (quantity.value != Quantity::kDerived && system_->measures(quantity.value)) found[quantity.observable.name] = (reading.mean(quantity.value) * system_->unit(quantity.value)).estimate();
+        if (quantity.value != Quantity::kDerived && system_->measures(quantity.value))
+          found[quantity.observable.name] =
+              (reading.mean(quantity.value) * system_->unit(quantity.value)).estimate();
       }
       if (reading.tally().trajectories() > 0) system_->estimate(reading, found);
       all.push_back(in_order(found, Estimate{}));
@@ -83,7 +92,8 @@ Estimate Reading::exponential_mean(int value, std::size_t histogram) const {
   double squares = 0;
   for (std::size_t cell = 0; cell < counts.size(); ++cell) {
     if (counts[cell] > 0)
-      squares += static_cast<double>(counts[cell]) * std::exp(2 * (binning.low + (static_cast<double>(cell) - 0.5) * binning.width));
+      squares += static_cast<double>(counts[cell]) *
+                 std::exp(2 * (binning.low + (static_cast<double>(cell) - 0.5) * binning.width));
   }
   return exponential_average(mean(value), squares / static_cast<double>(tally().trajectories()), counts).mean;
 }
@@ -98,7 +108,8 @@ double PlainSystem::append_table(std::vector<double>& numbers, std::span<const d
   } else {
     const std::vector<float> rounded(table.begin(), table.end());
     numbers.resize(place + (table.size() + 1) / 2);
-    std::ranges::copy(std::as_bytes(std::span(rounded)), reinterpret_cast<std::byte*>(numbers.data() + place));
+    std::ranges::copy(std::as_bytes(std::span(rounded)),
+                      reinterpret_cast<std::byte*>(numbers.data() + place));
   }
   numbers.resize(numbers.size() + kReadBeyond);
   return static_cast<double>(place);
@@ -106,35 +117,45 @@ double PlainSystem::append_table(std::vector<double>& numbers, std::span<const d
 
 void PlainSystem::require_stable(const Timeline& timeline, double curvature) const {
   if (timeline.dt() * curvature < 2) return;
-  settings_.refuse("dt",
-                   fmt::format("a step of {:.4g} is unstable: it must be below {:.4g}, which is 2 over the greatest curvature",
-                               timeline.dt(), 2 / curvature),
-                   settings_.is_number("dt") ? "Leave dt unset, or shorten it." : "Weaken the forces, or raise size.");
+  settings_.refuse(
+      "dt",
+      fmt::format(
+          "a step of {:.4g} is unstable: it must be below {:.4g}, which is 2 over the greatest curvature",
+          timeline.dt(), 2 / curvature),
+      settings_.is_number("dt") ? "Leave dt unset, or shorten it." : "Weaken the forces, or raise size.");
 }
 
 void PlainSystem::require_resolved(double largest_weight, double step, Precision precision) const {
   if (step == 0 || largest_weight / step <= (precision == Precision::float32 ? 0x1p18 : 0x1p46)) return;
-  settings_.refuse("precision",
-                   fmt::format("a weight is {:.2g} times the noise of one step, which precision = \"{}\" cannot resolve",
-                               largest_weight / step, settings_.word("precision")),
-                   "Set precision = \"double\", or take longer steps.");
+  settings_.refuse(
+      "precision",
+      fmt::format("a weight is {:.2g} times the noise of one step, which precision = \"{}\" cannot resolve",
+                  largest_weight / step, settings_.word("precision")),
+      "Set precision = \"double\", or take longer steps.");
 }
 
 Workload Arrays::workload(const Settings& settings, std::string_view key, double weights, double cost,
                           double survey_cost) const {
   constexpr double kMostNumbers = 1e9;
   if (numbers_ > kMostNumbers) {
-    settings.refuse(key, fmt::format("a replica would hold {:.3g} numbers, and may hold {:.0g}", numbers_, kMostNumbers),
-                    "Make it smaller.");
+    settings.refuse(
+        key, fmt::format("a replica would hold {:.3g} numbers, and may hold {:.0g}", numbers_, kMostNumbers),
+        "Make it smaller.");
   }
   return {static_cast<std::int64_t>(weights), cost, static_cast<std::int64_t>(numbers_), survey_cost};
 }
 
-Parameter number_key(const char* name, Value default_value, const char* help, Bounds bounds, const char* symbol) {
-  return {.name = name, .default_value = std::move(default_value), .help = help, .symbol = symbol, .bounds = bounds};
+Parameter number_key(const char* name, Value default_value, const char* help, Bounds bounds,
+                     const char* symbol) {
+  return {.name = name,
+          .default_value = std::move(default_value),
+          .help = help,
+          .symbol = symbol,
+          .bounds = bounds};
 }
 
-Parameter count_key(const char* name, std::int64_t default_value, const char* help, Bounds bounds, const char* symbol) {
+Parameter count_key(const char* name, std::int64_t default_value, const char* help, Bounds bounds,
+                    const char* symbol) {
   Parameter key = number_key(name, default_value, help, bounds, symbol);
   key.kind = Kind::count;
   if (key.name == "size") key.limit = Limit::infinity;
@@ -142,7 +163,11 @@ Parameter count_key(const char* name, std::int64_t default_value, const char* he
 }
 
 Parameter choice_key(const char* name, std::vector<std::string> choices, const char* help) {
-  return {.name = name, .kind = Kind::choice, .default_value = choices.front(), .help = help, .choices = std::move(choices)};
+  return {.name = name,
+          .kind = Kind::choice,
+          .default_value = choices.front(),
+          .help = help,
+          .choices = std::move(choices)};
 }
 
 Parameter clock_key(const char* name, std::int64_t default_value, const char* help) {
@@ -158,7 +183,9 @@ Parameter common_key(std::string_view name, Value default_value) {
   return key;
 }
 
-std::vector<std::string> keys_of_continuous_time() { return {"duration", "relax_time", "dt", "integrator", "step_bias"}; }
+std::vector<std::string> keys_of_continuous_time() {
+  return {"duration", "relax_time", "dt", "integrator", "step_bias"};
+}
 
 std::unique_ptr<Experiment> experiment_of(std::unique_ptr<PlainSystem> system, Quantities quantities,
                                           const Timeline& timeline, const Heartbeat& heartbeat) {
@@ -170,7 +197,8 @@ void list_quantities(Model& model, const std::vector<Quantity>& quantities) {
     model.observables.push_back(observable);
     if (value == Quantity::kDerived) continue;
     if (std::ranges::count(model.samples, value, &Sample::value) == 0)
-      model.samples.push_back({observable.name, observable.long_name, observable.units, observable.symbol, value, histogram});
+      model.samples.push_back(
+          {observable.name, observable.long_name, observable.units, observable.symbol, value, histogram});
     if (observable.role != Observable::Role::diagnostic) model.means.push_back({observable.name, value});
   }
 }

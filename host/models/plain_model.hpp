@@ -52,7 +52,8 @@ class PlainSystem : public System {
   /// False for a value of which there is only a theory.
   [[nodiscard]] virtual bool measures(int /*value*/) const { return true; }
 
-  // The rest is called on a copy that lives as long as the experiment, so `solve` may keep what the others need.
+  // The rest is called on a copy that lives as long as the experiment, so `solve` may keep what the others
+  // need.
   /// The theory at each record; what it leaves out is NaN.
   virtual std::vector<Numbers> solve(const Timeline& timeline, const Heartbeat& heartbeat) = 0;
   [[nodiscard]] virtual std::vector<double> parameters(const Timeline& steps) const = 0;
@@ -60,7 +61,9 @@ class PlainSystem : public System {
   virtual void plan(RecordPlan& /*plan*/, std::optional<std::size_t> /*record*/) const {}
   /// Adds to the plain means, or replaces them.
   virtual void estimate(const Reading& /*reading*/, Estimates& /*estimates*/) const {}
-  [[nodiscard]] virtual double density(int /*value*/, std::size_t /*record*/, double /*x*/) const { return kNaN; }
+  [[nodiscard]] virtual double density(int /*value*/, std::size_t /*record*/, double /*x*/) const {
+    return kNaN;
+  }
   [[nodiscard]] virtual double lattice(int /*value*/) const { return 0; }
 
   [[nodiscard]] double ramp_end() const override { return 0; }
@@ -113,7 +116,8 @@ class Arrays {
 
 Parameter number_key(const char* name, Value default_value, const char* help, Bounds bounds = kNotNegative,
                      const char* symbol = "");
-Parameter count_key(const char* name, std::int64_t default_value, const char* help, Bounds bounds, const char* symbol = "");
+Parameter count_key(const char* name, std::int64_t default_value, const char* help, Bounds bounds,
+                    const char* symbol = "");
 Parameter choice_key(const char* name, std::vector<std::string> choices, const char* help);
 /// A count of whole steps in place of `duration`.
 Parameter clock_key(const char* name, std::int64_t default_value, const char* help);
@@ -135,11 +139,15 @@ Model plain_model(Model model, std::vector<Quantity> quantities) {
    public:
     Declared(const Settings& settings, Quantities all) : Plain(settings), quantities_(std::move(all)) {}
 
-    [[nodiscard]] bool reports(std::size_t index) const override { return this->has((*quantities_)[index].observable.name); }
-    [[nodiscard]] bool reports_value(int value) const override {
-      return this->measures(value) && reports(std::ranges::find(*quantities_, value, &Quantity::value) - quantities_->begin());
+    [[nodiscard]] bool reports(std::size_t index) const override {
+      return this->has((*quantities_)[index].observable.name);
     }
-    [[nodiscard]] std::unique_ptr<Experiment> prepare(const Timeline& timeline, const Heartbeat& heartbeat) const override {
+    [[nodiscard]] bool reports_value(int value) const override {
+      return this->measures(value) &&
+             reports(std::ranges::find(*quantities_, value, &Quantity::value) - quantities_->begin());
+    }
+    [[nodiscard]] std::unique_ptr<Experiment> prepare(const Timeline& timeline,
+                                                      const Heartbeat& heartbeat) const override {
       return experiment_of(std::make_unique<Declared>(*this), quantities_, timeline, heartbeat);
     }
 
@@ -147,9 +155,8 @@ Model plain_model(Model model, std::vector<Quantity> quantities) {
     Quantities quantities_;
   };
   list_quantities(model, quantities);
-  model.system = [all = std::make_shared<const std::vector<Quantity>>(std::move(quantities))](const Settings& settings) {
-    return std::make_unique<Declared>(settings, all);
-  };
+  model.system = [all = std::make_shared<const std::vector<Quantity>>(std::move(quantities))](
+                     const Settings& settings) { return std::make_unique<Declared>(settings, all); };
   return model;
 }
 

@@ -1,5 +1,5 @@
-// What `committee` and `spiked` share: they learn from fresh samples in steps of 1/N, or from the mean force in
-// continuous time, and start from given overlaps.
+// What `committee` and `spiked` share: they learn from fresh samples in steps of 1/N, or from the mean force
+// in continuous time, and start from given overlaps.
 #pragma once
 
 #include "models/plain_model.hpp"
@@ -10,7 +10,8 @@ class SampledLearner : public PlainSystem {
  public:
   explicit SampledLearner(const Settings& settings) : PlainSystem(settings) {
     if (is_sampled() && settings.is_number("dt"))
-      settings.refuse("dt", "with samples a step lasts 1 / size, which is part of the model", "Raise size, or set batch_size = 0.");
+      settings.refuse("dt", "with samples a step lasts 1 / size, which is part of the model",
+                      "Raise size, or set batch_size = 0.");
     if (number("init_overlap") * number("init_overlap") >= number("init_norm"))
       settings.refuse("init_overlap", "the square of init_overlap must be below init_norm", "Lower it.");
   }
@@ -25,7 +26,8 @@ class SampledLearner : public PlainSystem {
 };
 
 inline Parameter batch_size_key() {
-  return count_key("batch_size", 1, "fresh samples averaged in a step; 0 for the exact mean force", {0, 1e5}, "b");
+  return count_key("batch_size", 1, "fresh samples averaged in a step; 0 for the exact mean force", {0, 1e5},
+                   "b");
 }
 
 }  // namespace thermolearn

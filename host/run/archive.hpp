@@ -30,7 +30,8 @@ void serialize(Archive& archive, PointPlan& point) {
 template <class Archive>
 void serialize(Archive& archive, Job& job) {
   archive(job.sweep_point, job.precision, job.noise.key, job.noise.ensemble, job.noise.joins_steps,
-          job.trajectories, job.points, job.workload.weights, job.workload.cost, job.workload.numbers, job.workload.survey_cost, job.sums_squares);
+          job.trajectories, job.points, job.workload.weights, job.workload.cost, job.workload.numbers,
+          job.workload.survey_cost, job.sums_squares);
 }
 
 template <class Archive>

@@ -47,10 +47,10 @@ CheckOutcome against_reference(const Result& result, const Result& reference, do
     if (!variable.name.starts_with("kept_")) continue;
     const auto& expected = reference.numbers(variable.name);
     const auto& found = result.numbers(variable.name);
-    for (std::size_t i = 0; i < expected.size(); ++i)
-    {
+    for (std::size_t i = 0; i < expected.size(); ++i) {
       if (std::isnan(expected[i]) && std::isnan(found[i])) continue;
-      different += std::abs(found[i] - expected[i]) <= tolerance * std::max(1.0, std::abs(expected[i])) ? 0 : 1;
+      different +=
+          std::abs(found[i] - expected[i]) <= tolerance * std::max(1.0, std::abs(expected[i])) ? 0 : 1;
       ++compared;
     }
   }

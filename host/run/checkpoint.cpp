@@ -76,7 +76,8 @@ std::string changed_table(const Result& stored, const Plan& plan) {
 Config earlier_config(const Result& stored, const Plan& plan, const std::filesystem::path& path) {
   Config config = Config::from_toml(text_attribute(stored, "config"), path.string());
   for (const Sweep::Key& key : plan.sweep().keys()) {
-    if (key.parameter.kind == Kind::table && !key.values.empty()) config.set(key.parameter.name, key.values.front());
+    if (key.parameter.kind == Kind::table && !key.values.empty())
+      config.set(key.parameter.name, key.values.front());
   }
   return config;
 }
@@ -100,7 +101,8 @@ double bytes_of(const std::vector<JobProgress>& progress) {
 bool fulfils(const Result& stored, const Plan& plan) {
   const auto complete = stored.attributes.find("complete");
   return complete != stored.attributes.end() && complete->second == Attribute(std::int64_t{1}) &&
-         text_attribute(stored, "backend") != "theory" && text_attribute(stored, "config") == plan.to_toml() && changed_table(stored, plan).empty();
+         text_attribute(stored, "backend") != "theory" &&
+         text_attribute(stored, "config") == plan.to_toml() && changed_table(stored, plan).empty();
 }
 
 Checkpoint::Checkpoint(const Plan& plan)

@@ -21,7 +21,8 @@ std::vector<Parameter> common_parameters_of(const Model& model) {
   std::vector<Parameter> parameters = common_parameters(model.default_trajectories);
   std::erase_if(parameters, [&](const Parameter& key) {
     return std::ranges::count(model.lacks, key.name) > 0 ||
-           std::ranges::any_of(model.parameters, [&](const Parameter& own) { return own.name == key.name && !own.constant; });
+           std::ranges::any_of(model.parameters,
+                               [&](const Parameter& own) { return own.name == key.name && !own.constant; });
   });
   return parameters;
 }
@@ -73,9 +74,11 @@ Point::Point(const Model& model, const Settings& point_settings)
       keep(settings.count("keep")),
       bins(static_cast<int>(settings.count("bins"))),
       histograms_at_all_records(settings.word("histograms") == "all"),
-      estimates_step_bias(system->step_rule().kind == StepRule::Kind::numerical && settings.flag("step_bias")),
+      estimates_step_bias(system->step_rule().kind == StepRule::Kind::numerical &&
+                          settings.flag("step_bias")),
       chooses_step(!settings.is_number("dt")) {
-  if (settings.declares("integrator") && settings.word("integrator") != "euler" && system->step_rule().kind != StepRule::Kind::numerical) {
+  if (settings.declares("integrator") && settings.word("integrator") != "euler" &&
+      system->step_rule().kind != StepRule::Kind::numerical) {
     settings.refuse(
         "integrator",
         "here the discrete update is the model itself, so there is nothing to integrate more finely",
@@ -139,8 +142,7 @@ std::vector<std::string> Plan::notes() const {
       std::ranges::find_if(points_, [](const Point& point) { return !point.system->note().empty(); });
   if (noted != points_.end()) notes.push_back(noted->system->note() + noted->settings.where());
   const auto shortened = std::ranges::find_if(points_, [](const Point& point) {
-    return point.settings.is_number("dt") &&
-           point.timeline.dt() != point.timeline.requested_dt();
+    return point.settings.is_number("dt") && point.timeline.dt() != point.timeline.requested_dt();
   });
   if (shortened != points_.end()) {
     const Timeline& timeline = shortened->timeline;

@@ -245,7 +245,8 @@ void WaveRunner::choose_histograms() {
          RecordPlan & record : std::span(plans[member].records).last(tallies.size())) {
       const auto ranged = [&](const Binning& binning) {
         const std::size_t row = std::ranges::find(samples, binning.value, &Sample::value) - samples.begin();
-        return covering(binning, std::span(tally->kept).subspan(row * size, size), experiment.lattice(binning.value));
+        return covering(binning, std::span(tally->kept).subspan(row * size, size),
+                        experiment.lattice(binning.value));
       };
       for (Binning& binning : record.histograms) {
         if (binning.width == Binning::kFromPilot) binning = ranged(binning);

@@ -15,8 +15,8 @@ Eigen::MatrixXd as_eigen(const SquareMatrix& matrix) {
 }  // namespace
 
 Vector solved(const SquareMatrix& matrix, const Vector& right_side) {
-  const Eigen::VectorXd solution =
-      as_eigen(matrix).partialPivLu().solve(Eigen::Map<const Eigen::VectorXd>(right_side.data(), std::ssize(right_side)));
+  const Eigen::VectorXd solution = as_eigen(matrix).partialPivLu().solve(
+      Eigen::Map<const Eigen::VectorXd>(right_side.data(), std::ssize(right_side)));
   return {solution.begin(), solution.end()};
 }
 
@@ -31,6 +31,8 @@ Spectrum symmetric_spectrum(const SquareMatrix& matrix) {
   return spectrum;
 }
 
-double inner(const Vector& a, const Vector& b) { return std::inner_product(a.begin(), a.end(), b.begin(), 0.0); }
+double inner(const Vector& a, const Vector& b) {
+  return std::inner_product(a.begin(), a.end(), b.begin(), 0.0);
+}
 
 }  // namespace thermolearn

@@ -11,8 +11,8 @@
 
 namespace thermolearn {
 
-using Value =
-    std::variant<bool, std::int64_t, double, std::string, std::vector<double>, std::vector<std::string>, Table>;
+using Value = std::variant<bool, std::int64_t, double, std::string, std::vector<double>,
+                           std::vector<std::string>, Table>;
 
 /// What to simulate: a model, and the keys that differ from its defaults. A key inside a table has a dot, as
 /// in "constants.k". Keys and values are checked against the model when the config is used. Everything here
@@ -23,9 +23,9 @@ class Config {
     std::string key;
     std::vector<Value> values;  // one, unless swept
     bool swept = false;
-    std::string range;       // as TOML, if the values fill one
-    bool from_file = false;  // later settings may replace it
-    std::string origin;      // where the user wrote it, for messages
+    std::string range;             // as TOML, if the values fill one
+    bool from_file = false;        // later settings may replace it
+    std::string origin;            // where the user wrote it, for messages
     std::filesystem::path folder;  // of the config file; a data file's name starts from there
   };
 

@@ -62,7 +62,10 @@ def test_a_file_as_people_save_it_gives_the_clean_numbers(text):
         (CLEAN.replace("0.75", ""), "row 3: column 2 has no value"),
         (CLEAN.replace("0.5,", "NA,", 1), "row 1: column 1 has no value"),
         (HEADER + "NA,NA,NA,NA\n" + CLEAN, "row 2: column 1 has no value"),
-        ((HEADER + "\n" + CLEAN.replace("0.75", "high")).replace("\n", "\r\n"), "row 5: column 2 holds 'high'"),
+        (
+            (HEADER + "\n" + CLEAN.replace("0.75", "high")).replace("\n", "\r\n"),
+            "row 5: column 2 holds 'high'",
+        ),
         (CLEAN.replace("0.75", "inf"), "no finite number"),
         (CLEAN.replace(",1,-1", ",1,"), "row 3: it has 3 cells"),
         (CLEAN + "1,2,3,4,5\n", "row 5: it has 5 cells"),
@@ -73,7 +76,7 @@ def test_a_file_as_people_save_it_gives_the_clean_numbers(text):
         ("0,1,2,3\n" + CLEAN, "could be a header or an example"),
         ('"1,500",2,1\n"2,250",3,-1\n', "decimals or thousands"),
         ("1,5;2;1\n2.5;3;-1\n", "row 1: a number has a comma, but one in row 2 has a point"),
-        (CLEAN + '1,2,3,"1\n', "never closed"),
+        (CLEAN + '1,2,3,"1\n', "not closed"),
         (HEADER, "no rows of numbers"),
         ("", "no rows of numbers"),
         (CLEAN.encode("utf-16"), "UTF-8"),
@@ -87,14 +90,23 @@ def test_a_doubtful_file_is_refused_with_its_row_and_the_cause(text, cause):
 
 def test_arrays_frames_and_hdf5_give_the_same():
     rows, expected = np.column_stack([INPUTS, LABELS]), fingerprint(saved(CLEAN))
-    frame = pd.DataFrame({"kind": np.where(LABELS > 0, "up", "down"), **dict(zip("abc", INPUTS.T, strict=True))})
+    frame = pd.DataFrame(
+        {"kind": np.where(LABELS > 0, "up", "down"), **dict(zip("abc", INPUTS.T, strict=True))}
+    )
     frame.to_csv("frame.csv", index=False)
     with h5py.File("joined.h5", "w") as file:
         file["rows"] = rows
     with h5py.File("apart.h5", "w") as file:
         file["x"], file["y"], file["ids"] = INPUTS.astype("f4"), (LABELS > 0).astype("i1"), np.arange(4)
     assert expected[0] == "4 x 4"
-    for data in rows, rows.tolist(), np.asfortranarray(rows), (INPUTS, LABELS > 0), "joined.h5", Path("data.csv"):
+    for data in (
+        rows,
+        rows.tolist(),
+        np.asfortranarray(rows),
+        (INPUTS, LABELS > 0),
+        "joined.h5",
+        Path("data.csv"),
+    ):
         assert fingerprint(data) == expected
     for data, label in (frame, "Kind"), ("frame.csv", "kind"), ("frame.csv", 1), ("apart.h5", "y"):
         assert fingerprint(data, label_column=label) == expected
@@ -136,7 +148,9 @@ def test_a_run_on_a_file_reruns_from_its_config_and_resumes_only_on_the_same_dat
     again = tl.run(saved(ds.config, "again.toml"), backend="cpu", quiet=True)
     np.testing.assert_array_equal(again.heat, ds.heat)
 
-    thermolearn(f"run project/run.toml --backend cpu -o out.h5 --resume --set trajectories=50 --set data={saved(text)}")
+    thermolearn(
+        f"run project/run.toml --backend cpu -o out.h5 --resume --set trajectories=50 --set data={saved(text)}"
+    )
     saved(text.replace("0,0,1", "0,1,1"))
     line = "run project/run.toml --backend cpu -o out.h5 --resume --set trajectories=50 --set data=data.csv"
     assert "made with other data" in thermolearn(line, status=2).stderr

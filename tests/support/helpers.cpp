@@ -123,15 +123,16 @@ Config with_row(Config config, const Row& row, const std::vector<std::string>& k
   return config;
 }
 
-void expect_theory(const Result& result, const Row& row, const std::vector<std::string>& names, double tolerance,
-                   const std::string& suffix) {
+void expect_theory(const Result& result, const Row& row, const std::vector<std::string>& names,
+                   double tolerance, const std::string& suffix) {
   for (const std::string& pair : names) {
     const auto [name, cell] = name_and_cell(pair, row);
     if (cell == "nan") {
       EXPECT_EQ(result.find(name + suffix), nullptr) << name;
       continue;
     }
-    EXPECT_NEAR(last(result, name + suffix), std::stod(cell), tolerance * std::max(1.0, std::abs(std::stod(cell))))
+    EXPECT_NEAR(last(result, name + suffix), std::stod(cell),
+                tolerance * std::max(1.0, std::abs(std::stod(cell))))
         << name << suffix << " in " << ::testing::PrintToString(row);
   }
 }
@@ -150,7 +151,8 @@ void expect_measured(const Result& result, const Row& row, const std::vector<std
   }
 }
 
-void expect_on_theory(const Result& result, const std::vector<std::string>& names, double largest_error, double share) {
+void expect_on_theory(const Result& result, const std::vector<std::string>& names, double largest_error,
+                      double share) {
   Row row;
   for (const std::string& name : names) {
     ASSERT_FALSE(std::isnan(last(result, name + "_theory"))) << name;

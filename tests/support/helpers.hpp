@@ -54,15 +54,16 @@ void expect_networks_match_replay(const Options& options, const std::string& pre
 
 using Row = std::map<std::string, std::string>;
 
-/// With keys set from a row. A name without '=' is both the column's and the key's; otherwise it is "key=column".
+/// With keys set from a row. A name without '=' is both the column's and the key's; otherwise it is
+/// "key=column".
 Config with_row(Config config, const Row& row, const std::vector<std::string>& keys);
 
 /// Checks NAME + `suffix` at the end against a row, relative to at least 1. Names are as for with_row.
-void expect_theory(const Result& result, const Row& row, const std::vector<std::string>& names, double tolerance,
-                   const std::string& suffix = "_theory");
+void expect_theory(const Result& result, const Row& row, const std::vector<std::string>& names,
+                   double tolerance, const std::string& suffix = "_theory");
 
-/// The same for the estimates, within kErrors of their errors and a share of the row's value. Each error must be
-/// below `largest_error`, relative to at least 1.
+/// The same for the estimates, within kErrors of their errors and a share of the row's value. Each error must
+/// be below `largest_error`, relative to at least 1.
 void expect_measured(const Result& result, const Row& row, const std::vector<std::string>& names,
                      double largest_error, double share = 0);
 

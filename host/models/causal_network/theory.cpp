@@ -32,8 +32,12 @@ class Kernel : public Network {
     }
   }
 
-  [[nodiscard]] const Vector& likelihoods(int previous, int output) const { return likelihoods_[previous * (samples + 1) + output]; }
-  [[nodiscard]] const Vector& draws(int data, int output) const { return draws_[data * (samples + 1) + output]; }
+  [[nodiscard]] const Vector& likelihoods(int previous, int output) const {
+    return likelihoods_[previous * (samples + 1) + output];
+  }
+  [[nodiscard]] const Vector& draws(int data, int output) const {
+    return draws_[data * (samples + 1) + output];
+  }
 
   [[nodiscard]] Vector only(int data) const {
     Vector shares(samples + 1);
@@ -78,7 +82,8 @@ class Kernel : public Network {
     return next;
   }
   [[nodiscard]] Vector stepped(const Vector& pairs, const Vector& data_shares) const {
-    return stepped(pairs, data_shares, [](double /*field*/, int /*from*/, int /*to*/, double /*probability*/) {});
+    return stepped(pairs, data_shares,
+                   [](double /*field*/, int /*from*/, int /*to*/, double /*probability*/) {});
   }
 
  private:
@@ -91,8 +96,9 @@ Vector log_stationary(const Kernel& kernel, const Heartbeat& heartbeat) {
   Vector every_level = kernel.first_pairs();
   for (int condition = 0; condition < kernel.conditions(); ++condition) {
     SquareMatrix rates(kernel.levels);
-    static_cast<void>(kernel.stepped(every_level, kernel.data_given(condition),
-                                     [&](double /*field*/, int from, int to, double probability) { rates(from, to) += probability; }));
+    static_cast<void>(kernel.stepped(
+        every_level, kernel.data_given(condition),
+        [&](double /*field*/, int from, int to, double probability) { rates(from, to) += probability; }));
     for (const double share : stationary_distribution(rates, heartbeat)) logs.push_back(std::log(share));
   }
   return logs;
@@ -112,11 +118,12 @@ class MarkovChain {
     }
     for (int condition = 0; condition < kernel_.conditions(); ++condition) {
       const double* logs = &log_stationary_[condition * kernel_.levels];
-      pairs_[condition] = kernel_.stepped(pairs_[condition], kernel_.data_given(condition),
-                                          [&, share = share_of(condition)](double field, int from, int to, double probability) {
-                                            heat_ += share * probability * field * (kernel_.weight(to) - kernel_.weight(from));
-                                            excess_ += share * probability * (logs[to] - logs[from]);
-                                          });
+      pairs_[condition] = kernel_.stepped(
+          pairs_[condition], kernel_.data_given(condition),
+          [&, share = share_of(condition)](double field, int from, int to, double probability) {
+            heat_ += share * probability * field * (kernel_.weight(to) - kernel_.weight(from));
+            excess_ += share * probability * (logs[to] - logs[from]);
+          });
     }
   }
 
@@ -138,7 +145,10 @@ class MarkovChain {
     double change = 0;
     for (const double share : distributions().marginal) change -= share * std::log(share * kernel_.levels);
     if (std::abs(change) < 1e-13) change = 0;  // a symmetric weight, but for rounding
-    return {{"heat", heat_}, {"entropy_change", change}, {"entropy_production", heat_ + change}, {"nonadiabatic", excess_ + change}};
+    return {{"heat", heat_},
+            {"entropy_change", change},
+            {"entropy_production", heat_ + change},
+            {"nonadiabatic", excess_ + change}};
   }
 
  private:
@@ -170,7 +180,8 @@ class Enumeration {
     const Vector uniform(kernel.levels, 1.0 / kernel.levels);
     for (const int teacher : {0, 1}) {
       for (int data = 0; data <= kernel.samples; ++data) {
-        extend({0, teacher, data, kNoOutput, uniform, uniform, uniform, uniform, kernel.first_pairs(), kernel.first_pairs()},
+        extend({0, teacher, data, kNoOutput, uniform, uniform, uniform, uniform, kernel.first_pairs(),
+                kernel.first_pairs()},
                kernel.data_share(teacher, data) / 2);
       }
     }
@@ -198,26 +209,31 @@ class Enumeration {
     if (share == 0) return;
     if (before.steps < 5) heartbeat_(0);
     const int levels = kernel_.levels;
-    before.given_teacher = kernel_.stepped(before.given_teacher, kernel_.data_given(kernel_.online ? before.teacher : before.data));
+    before.given_teacher = kernel_.stepped(before.given_teacher,
+                                           kernel_.data_given(kernel_.online ? before.teacher : before.data));
     before.given_data = kernel_.stepped(before.given_data, kernel_.only(before.data));
     History after = before;
     Sums& sums = by_step[++after.steps];
-    const double* log_stationary = &solution_.log_stationary[(kernel_.online ? before.teacher : before.data) * levels];
+    const double* log_stationary =
+        &solution_.log_stationary[(kernel_.online ? before.teacher : before.data) * levels];
     for (int output = 0; output <= kernel_.samples; ++output) {
       const Vector& likelihoods = kernel_.likelihoods(before.previous, output);
       const double evidence = inner(before.probability, likelihoods) / sum_of(before.probability);
       if (!(evidence > 0)) continue;
       for (int level = 0; level < levels; ++level)
-        sums.transfer_in_step += share * before.probability[level] * likelihoods[level] * std::log(likelihoods[level] / evidence);
+        sums.transfer_in_step +=
+            share * before.probability[level] * likelihoods[level] * std::log(likelihoods[level] / evidence);
       const auto carry = [&](Vector History::*paths, bool sees_weight, auto gain) {
         double total = 0;
         for (int level = 0; level < levels; ++level) {
-          const double arriving = share * (before.*paths)[level] * (sees_weight ? likelihoods[level] : evidence);
+          const double arriving =
+              share * (before.*paths)[level] * (sees_weight ? likelihoods[level] : evidence);
           (after.*paths)[level] = (1 - kernel_.update) * arriving;
           total += arriving * std::exp(gain(level));
         }
         for (int level = 0; level < levels; ++level)
-          (after.*paths)[level] += kernel_.update * kernel_.draws(before.data, output)[level] * total * std::exp(-gain(level));
+          (after.*paths)[level] +=
+              kernel_.update * kernel_.draws(before.data, output)[level] * total * std::exp(-gain(level));
       };
       const auto heat = [&](int level) { return kernel_.field(before.data, output) * kernel_.weight(level); };
       carry(&History::probability, true, [](int /*level*/) { return 0.0; });
@@ -260,7 +276,8 @@ class Enumeration {
       sums.theorems[kWithData] += levels * history.less_heat[level] * by_data;
       sums.theorems[kItoSagawa] += levels * history.less_transfer[level] * by_history;
       sums.theorems[kNonadiabaticPrinted] += levels * history.less_excess[level] * by_history;
-      sums.theorems[kNonadiabatic] += levels * history.less_excess[level] * (kernel_.online ? by_teacher : by_data);
+      sums.theorems[kNonadiabatic] +=
+          levels * history.less_excess[level] * (kernel_.online ? by_teacher : by_data);
     }
   }
 
@@ -298,7 +315,8 @@ double Network::field(int data, int output) const {
 
 double Network::drawn(int data, int output, int level) const {
   double total = 0;
-  for (int other = 0; other < levels; ++other) total += std::exp(field(data, output) * (weight(other) - weight(level)));
+  for (int other = 0; other < levels; ++other)
+    total += std::exp(field(data, output) * (weight(other) - weight(level)));
   return 1 / total;
 }
 
@@ -317,7 +335,8 @@ Solution solve(const Network& network, const Timeline& timeline, const Heartbeat
   for (std::uint64_t step = 0; solution.by_record.size() < timeline.records(); chain.step(step++ == 0)) {
     if (step % 64 == 0) heartbeat(0);
     if (step <= enumerated) solution.by_step[step] = chain.distributions();
-    while (solution.by_record.size() < timeline.records() && timeline.step(solution.by_record.size()) == step) {
+    while (solution.by_record.size() < timeline.records() &&
+           timeline.step(solution.by_record.size()) == step) {
       solution.by_step[step] = chain.distributions();
       solution.by_record.push_back(chain.averages());
     }
@@ -332,7 +351,8 @@ Solution solve(const Network& network, const Timeline& timeline, const Heartbeat
     theory["history_information"] = sums.history_information;
     for (std::uint64_t step = 0; step <= timeline.step(record); ++step)
       theory["transfer_entropy"] += enumeration.by_step[step].transfer_in_step;
-    for (int theorem = 0; theorem < kTheorems; ++theorem) theory[kTheoremNames[theorem]] = sums.theorems[theorem];
+    for (int theorem = 0; theorem < kTheorems; ++theorem)
+      theory[kTheoremNames[theorem]] = sums.theorems[theorem];
   }
   return solution;
 }

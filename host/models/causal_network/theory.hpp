@@ -6,7 +6,8 @@
 
 namespace thermolearn::causal_network {
 
-inline constexpr std::array kTheoremNames{"ift_printed", "ift_data", "ift_ito_sagawa", "ift_na_printed", "ift_na"};
+inline constexpr std::array kTheoremNames{"ift_printed", "ift_data", "ift_ito_sagawa", "ift_na_printed",
+                                          "ift_na"};
 
 /// Teacher, data and outputs are counts of +1, as in the physics.
 struct Network {

@@ -22,6 +22,7 @@ struct Machine {
 /// V / N at the start.
 double first_energy(const Machine& machine);
 
-std::vector<Numbers> flow_theory(const Machine& machine, const Timeline& timeline, const Heartbeat& heartbeat);
+std::vector<Numbers> flow_theory(const Machine& machine, const Timeline& timeline,
+                                 const Heartbeat& heartbeat);
 
 }  // namespace thermolearn::committee

@@ -27,7 +27,9 @@ Equilibrium high_temperature(const Ensemble& ensemble);
 Equilibrium annealed(const Ensemble& ensemble);
 Equilibrium replica(const Ensemble& ensemble, const Heartbeat& heartbeat);
 
-/// For a linear student of up to 400 weights: the exact equilibrium, then the steady state of Euler's steps of dt.
-std::array<Equilibrium, 2> on_data(const Ensemble& ensemble, const DataSet& data, double dt, const Heartbeat& heartbeat);
+/// For a linear student of up to 400 weights: the exact equilibrium, then the steady state of Euler's steps
+/// of dt.
+std::array<Equilibrium, 2> on_data(const Ensemble& ensemble, const DataSet& data, double dt,
+                                   const Heartbeat& heartbeat);
 
 }  // namespace thermolearn::gibbs

@@ -1,4 +1,6 @@
 // The declaration of `ising-perceptron`, and which of the theory's states a run should find.
+#include <numeric>
+
 #include "models/data_set.hpp"
 #include "models/ising_perceptron/theory.hpp"
 #include "models/plain_model.hpp"
@@ -10,6 +12,7 @@ namespace {
 
 constexpr double kMostEnumerated = 22;
 constexpr double kSweepsToRelax = 100;
+constexpr double kCoarseStepsPerDeviation = 32;  // cuts off at four
 /// The replica theory's quadrature loses its digits to cancellation above this.
 constexpr double kHottestReplica = 100;
 
@@ -18,35 +21,55 @@ double padded(double count, int multiple) { return std::ceil(count / multiple) *
 class IsingPerceptron : public PlainSystem {
  public:
   explicit IsingPerceptron(const Settings& settings)
-      : PlainSystem(settings), data_(data_set_of(settings, Labels::two_classes)), enumerates_(settings.word("method") == "enumeration") {
+      : PlainSystem(settings),
+        data_(data_set_of(settings, Labels::two_classes)),
+        enumerates_(settings.word("method") == "enumeration") {
     const double size = data_ ? static_cast<double>(data_->size) : amount("size");
     const auto examples = static_cast<double>(data_ ? data_->training.rows() : examples_of(settings));
     const double tests = data_ && data_->test ? static_cast<double>(data_->test->rows()) : 0;
     if (enumerates_ && size > kMostEnumerated)
-      settings.refuse("method", fmt::format("{} weights are too many to enumerate", size), fmt::format("Use at most {}.", kMostEnumerated));
+      settings.refuse("method", fmt::format("{} weights are too many to enumerate", size),
+                      fmt::format("Use at most {}.", kMostEnumerated));
     if (std::max({examples, tests, size}) > 0x1p23)  // floats count them
       settings.refuse(data_ ? "data" : "alpha", "there are over 2^23 examples or weights", "Use fewer.");
-    if (starts_at_teacher() && !knows_teacher()) settings.refuse("start", "the teacher of your data is not known", "Give it as teacher, or start at random.");
+    if (starts_at_teacher() && !knows_teacher())
+      settings.refuse("start", "the teacher of your data is not known",
+                      "Give it as teacher, or start at random.");
     if (data_ && std::ranges::any_of(data_->teacher, [](double weight) { return std::abs(weight) != 1; }))
       settings.refuse("teacher", "the teacher has other weights than -1 and 1", "Leave it out.");
 
-    layout_ = {size, examples, padded(examples, kSpread), tests, padded(tests, kSpread), number("temperature"), data_ ? 1.0 : 0.0,
-               starts_at_teacher() ? 1.0 : 0.0, 2 * padded(size, kSpread * kUniformsAtOnce / 2), 0, 0, 0, 0, 0, 0, 0, 0};
+    layout_.size = size;
+    layout_.examples = examples;
+    layout_.padded_examples = padded(examples, enumerates_ ? kSpread : kCoarseSpread);
+    layout_.test_examples = tests;
+    layout_.padded_test_examples = padded(tests, kSpread);
+    layout_.temperature = number("temperature");
+    layout_.has_data = data_ ? 1 : 0;
+    layout_.starts_at_teacher = starts_at_teacher() ? 1 : 0;
+    layout_.uniform_count = 2 * padded(size, kSpread * kUniformsAtOnce / 2);
     Arrays arrays;
     layout_.inputs = arrays.add(data_ ? 0 : padded(size * layout_.padded_examples, kSpread * kOctet));
     layout_.fields = arrays.add(layout_.padded_examples);
     layout_.test_fields = arrays.add(layout_.padded_test_examples);
     layout_.uniforms = arrays.add(layout_.uniform_count);
     layout_.bits = arrays.add(padded(size / 32, kSpread));
+    const double coarse_row = enumerates_ ? 0 : layout_.padded_examples / sizeof(float);
+    layout_.coarse_terms = arrays.add(size * coarse_row);
+    layout_.coarse_fields = arrays.add(coarse_row);
     const double flip = 50 + examples / 5;
-    workload_ = arrays.workload(settings, data_ ? "data" : "size", size, enumerates_ ? 1 : size * flip,
-                                size * (examples + tests) + (enumerates_ ? std::exp2(size) * (flip + size * tests) : 0));
+    workload_ = arrays.workload(
+        settings, data_ ? "data" : "size", size, enumerates_ ? 1 : size * flip,
+        size * (examples + tests) + (enumerates_ ? std::exp2(size) * (flip + size * tests) : 0));
   }
 
   [[nodiscard]] StepRule step_rule() const override { return {1, StepRule::Kind::fixed}; }
-  [[nodiscard]] KernelChoice kernels() const override { return {kernels_of<LargeSystems>, enumerates_ ? 1 : 0}; }
+  [[nodiscard]] KernelChoice kernels() const override {
+    return {kernels_of<LargeSystems>, enumerates_ ? 1 : 0};
+  }
   [[nodiscard]] Workload workload() const override { return workload_; }
-  [[nodiscard]] Attributes fingerprints() const override { return data_ ? data_->fingerprints : Attributes{}; }
+  [[nodiscard]] Attributes fingerprints() const override {
+    return data_ ? data_->fingerprints : Attributes{};
+  }
   [[nodiscard]] std::size_t table_numbers() const override { return data_ ? data_->numbers() : 0; }
 
   [[nodiscard]] bool has(const std::string& name) const override {
@@ -56,7 +79,9 @@ class IsingPerceptron : public PlainSystem {
     if (name == "log_z" || name == "entropy") return enumerates_ || !data_;
     return !data_ || name == "training_error";
   }
-  [[nodiscard]] bool measures(int value) const override { return enumerates_ || (value != kLogZ && value != kEntropy); }
+  [[nodiscard]] bool measures(int value) const override {
+    return enumerates_ || (value != kLogZ && value != kEntropy);
+  }
 
   std::vector<Numbers> solve(const Timeline& timeline, const Heartbeat& heartbeat) override {
     if (data_) return {};
@@ -64,40 +89,64 @@ class IsingPerceptron : public PlainSystem {
     const double alpha = layout_.examples / layout_.size;
     Numbers landmarks{{"log_mean_z", log_mean_partition(layout_.size, layout_.examples, temperature)}};
     Numbers relaxed;
-    for (const auto& [approximation, suffix] : {std::pair<Approximation, std::string>(Approximation::replica, ""), {Approximation::annealed, "_annealed"},
-                                                {Approximation::high_temperature, "_high_temperature"}}) {
+    for (const auto& [approximation, suffix] :
+         {std::pair<Approximation, std::string>(Approximation::replica, ""),
+          {Approximation::annealed, "_annealed"},
+          {Approximation::high_temperature, "_high_temperature"}}) {
       heartbeat(0);
-      if (approximation == Approximation::replica ? temperature > kHottestReplica : approximation == Approximation::high_temperature && temperature == 0) continue;
+      if (approximation == Approximation::replica
+              ? temperature > kHottestReplica
+              : approximation == Approximation::high_temperature && temperature == 0)
+        continue;
       const Branch branch(approximation, temperature);
-      landmarks.insert({{"alpha_c" + suffix, branch.transition().alpha}, {"alpha_spinodal" + suffix, branch.spinodal().alpha},
-                        {"error_at_transition" + suffix, error_of(branch.transition().overlap)}, {"entropy_at_spinodal" + suffix, branch.spinodal().entropy}});
+      landmarks.insert({{"alpha_c" + suffix, branch.transition().alpha},
+                        {"alpha_spinodal" + suffix, branch.spinodal().alpha},
+                        {"error_at_transition" + suffix, error_of(branch.transition().overlap)},
+                        {"entropy_at_spinodal" + suffix, branch.spinodal().entropy}});
       // A random start stays on the branch to its end; the teacher's lasts as long as it is the equilibrium.
-      const bool is_poor = alpha < (enumerates_ || starts_at_teacher() ? branch.transition() : branch.spinodal()).alpha;
+      const bool is_poor =
+          alpha < (enumerates_ || starts_at_teacher() ? branch.transition() : branch.spinodal()).alpha;
       const State state = is_poor ? branch.at_alpha(alpha) : State{alpha, 1, 1, 0, 0, 0};
-      relaxed.insert({{"R" + suffix, state.overlap}, {"generalization_error" + suffix, error_of(state.overlap)}, {"training_error" + suffix, state.training_error},
-                      {"log_z" + suffix, state.log_z}, {"entropy" + suffix, state.entropy}});
+      relaxed.insert({{"R" + suffix, state.overlap},
+                      {"generalization_error" + suffix, error_of(state.overlap)},
+                      {"training_error" + suffix, state.training_error},
+                      {"log_z" + suffix, state.log_z},
+                      {"entropy" + suffix, state.entropy}});
       if (!suffix.empty()) continue;
-      relaxed.insert({{"perfect_fraction", is_poor ? 0 : 1}, {"replica_overlap", state.replica_overlap},
+      relaxed.insert({{"perfect_fraction", is_poor ? 0 : 1},
+                      {"replica_overlap", state.replica_overlap},
                       {"heat", alpha * ((starts_at_teacher() ? 0 : 0.5) - state.training_error)}});
     }
     std::vector<Numbers> theory(timeline.records(), landmarks);
     for (std::size_t record = 0; record < theory.size(); ++record) {
-      if (enumerates_ || timeline.time_reached(record) >= kSweepsToRelax) theory[record].insert(relaxed.begin(), relaxed.end());
+      if (enumerates_ || timeline.time_reached(record) >= kSweepsToRelax)
+        theory[record].insert(relaxed.begin(), relaxed.end());
     }
     return theory;
   }
 
   [[nodiscard]] std::vector<double> parameters(const Timeline& /*steps*/) const override {
     std::vector<double> angles(static_cast<std::size_t>(layout_.size) + 1);
-    for (int wrong = 0; wrong <= layout_.size; ++wrong) angles[wrong] = error_of(1 - 2 * wrong / layout_.size);
+    for (int wrong = 0; wrong <= layout_.size; ++wrong)
+      angles[wrong] = error_of(1 - 2 * wrong / layout_.size);
     std::vector<double> boltzmann(enumerates_ ? static_cast<std::size_t>(layout_.examples) + 1 : 1, 1);
-    for (int errors = 1; errors < std::ssize(boltzmann); ++errors) boltzmann[errors] = std::exp(-errors / layout_.temperature);
+    for (int errors = 1; errors < std::ssize(boltzmann); ++errors)
+      boltzmann[errors] = std::exp(-errors / layout_.temperature);
     std::vector<double> numbers = as_numbers(Parameters{});
     Parameters head = layout_;
     head.angles = append_table(numbers, angles);
     head.boltzmann = append_table(numbers, boltzmann);
-    if (data_) head.inputs = append_table(numbers, absorbed(data_->training));
-    if (data_ && data_->test) head.test_inputs = append_table(numbers, absorbed(*data_->test));
+    head.coarse_scale = kCoarseStepsPerDeviation;
+    if (data_) {
+      const std::vector<double> inputs = absorbed(data_->training, layout_.padded_examples);
+      const double deviation =
+          std::sqrt(std::inner_product(inputs.begin(), inputs.end(), inputs.begin(), 0.0) /
+                    (layout_.size * layout_.examples));
+      head.inputs = append_table(numbers, inputs);
+      head.coarse_scale /= std::clamp(deviation, 1e-30, 1e30);
+      if (data_->test)
+        head.test_inputs = append_table(numbers, absorbed(*data_->test, layout_.padded_test_examples));
+    }
     return headed_by(head, std::move(numbers));
   }
 
@@ -111,44 +160,56 @@ class IsingPerceptron : public PlainSystem {
   [[nodiscard]] bool knows_teacher() const { return !data_ || !data_->teacher.empty(); }
 
   /// [weight][example], times the label and the teacher.
-  [[nodiscard]] std::vector<double> absorbed(const Table& examples) const {
-    const auto stride = static_cast<std::size_t>(padded(static_cast<double>(examples.rows()), kSpread));
+  [[nodiscard]] std::vector<double> absorbed(const Table& examples, double padded_rows) const {
+    const auto stride = static_cast<std::size_t>(padded_rows);
     std::vector<double> inputs(stride * data_->size);
     for (std::size_t example = 0; example < examples.rows(); ++example) {
       const std::span<const double> row = examples.row(example);
-      for (std::size_t i = 0; i < data_->size; ++i) inputs[i * stride + example] = row[i] * row.back() * (data_->teacher.empty() ? 1 : data_->teacher[i]);
+      for (std::size_t i = 0; i < data_->size; ++i)
+        inputs[i * stride + example] = row[i] * row.back() * (data_->teacher.empty() ? 1 : data_->teacher[i]);
     }
     return inputs;
   }
 
   std::shared_ptr<const DataSet> data_;
   bool enumerates_;
-  Parameters layout_;
+  Parameters layout_{};
   Workload workload_;
 };
 
 std::vector<Quantity> quantities() {
   using enum Observable::Role;
   std::vector<Quantity> all{
-      {{"generalization_error", "probability of an error on a new example", "1", R"(\epsilon_g)", headline}, kGeneralizationError},
-      {{"training_error", "share of the training set that is wrong", "1", R"(\epsilon_t)", headline}, kTrainingError},
+      {{"generalization_error", "probability of an error on a new example", "1", R"(\epsilon_g)", headline},
+       kGeneralizationError},
+      {{"training_error", "share of the training set that is wrong", "1", R"(\epsilon_t)", headline},
+       kTrainingError},
       {{"R", "overlap with the teacher", "1", "R"}, kOverlap},
       {{"log_z", "logarithm of the partition function, per weight", "nat", R"(\ln Z / N)"}, kLogZ},
       {{"entropy", "entropy per weight", "nat", "s"}, kEntropy},
-      {{"alpha_c", "alpha of the transition to perfect generalization", "1", R"(\alpha_c)", theory_only, true}},
+      {{"alpha_c", "alpha of the transition to perfect generalization", "1", R"(\alpha_c)", theory_only,
+        true}},
       {{"alpha_spinodal", "alpha at which poor generalization ends", "1", R"(\alpha_o)", theory_only, true}},
-      {{"error_at_transition", "generalization error just below the transition", "1", R"(\epsilon_c)", theory_only}},
-      {{"entropy_at_spinodal", "entropy there; if negative, the spinodal is not physical", "nat", "s_o", theory_only}}};
+      {{"error_at_transition", "generalization error just below the transition", "1", R"(\epsilon_c)",
+        theory_only}},
+      {{"entropy_at_spinodal", "entropy there; if negative, the spinodal is not physical", "nat", "s_o",
+        theory_only}}};
   for (std::size_t i = 0, count = all.size(); i < count; ++i) {
     const Observable of = all[i].observable;
     all.push_back({{of.name + "_annealed", of.long_name + ", annealed", of.units, of.symbol, other_theory}});
-    all.push_back({{of.name + "_high_temperature", of.long_name + ", at high temperature", of.units, of.symbol, other_theory}});
+    all.push_back({{of.name + "_high_temperature", of.long_name + ", at high temperature", of.units,
+                    of.symbol, other_theory}});
   }
-  all.insert(all.end(), {{{"perfect_fraction", "share of the students that equal the teacher", "1", "P(R = 1)", headline}, kPerfect},
-                         {{"heat", "heat into the bath, per weight", "energy", "q"}, kHeat},
-                         {{"acceptance_rate", "share of the moves so far that were accepted", "1", "a", diagnostic, true}, kAcceptance},
-                         {{"replica_overlap", "overlap of two students of the same examples", "1", "q", theory_only}},
-                         {{"log_mean_z", "logarithm of the mean partition function at this size, per weight", "nat", R"(\ln \overline{Z} / N)", theory_only}}});
+  all.insert(
+      all.end(),
+      {{{"perfect_fraction", "share of the students that equal the teacher", "1", "P(R = 1)", headline},
+        kPerfect},
+       {{"heat", "heat into the bath, per weight", "energy", "q"}, kHeat},
+       {{"acceptance_rate", "share of the moves so far that were accepted", "1", "a", diagnostic, true},
+        kAcceptance},
+       {{"replica_overlap", "overlap of two students of the same examples", "1", "q", theory_only}},
+       {{"log_mean_z", "logarithm of the mean partition function at this size, per weight", "nat",
+         R"(\ln \overline{Z} / N)", theory_only}}});
   return all;
 }
 
@@ -160,12 +221,16 @@ Model declare() {
   return plain_model<IsingPerceptron>(
       {.name = "ising-perceptron",
        .summary = "a perceptron with binary weights: the first-order transition to perfect generalization",
-       .parameters = {unless_data(size), unless_data(shared_key("alpha", 2.0)), unless_data(shared_key("examples", std::int64_t{400})),
+       .parameters = {unless_data(size), unless_data(shared_key("alpha", 2.0)),
+                      unless_data(shared_key("examples", std::int64_t{400})),
                       number_key("temperature", 1.0, "temperature of the bath, in errors", kNotNegative, "T"),
-                      choice_key("method", {"metropolis", "enumeration"}, "single flips, or an exact sum over at most 22 weights"),
-                      choice_key("start", {"random", "teacher"}, "the first weights"), clock_key("sweeps", 600, "moves per weight"),
-                      data_key("data"), data_key("test_data"), data_key("label_column"), data_key("standardize"), data_key("teacher")},
-       .checks = {"trajectories = 40\nkeep = 40\nrecords = 3\nsize = 70\nalpha = 0.5\ntemperature = 3\nsweeps = 100"},
+                      choice_key("method", {"metropolis", "enumeration"},
+                                 "single flips, or an exact sum over at most 22 weights"),
+                      choice_key("start", {"random", "teacher"}, "the first weights"),
+                      clock_key("sweeps", 600, "moves per weight"), data_key("data"), data_key("test_data"),
+                      data_key("label_column"), data_key("standardize"), data_key("teacher")},
+       .checks = {"trajectories = 40\nkeep = 40\nrecords = 3\nsize = 70\nalpha = 0.5\ntemperature = "
+                  "3\nsweeps = 100"},
        .default_trajectories = 256,
        .lacks = keys_of_continuous_time()},
       quantities());

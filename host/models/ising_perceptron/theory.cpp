@@ -24,7 +24,8 @@ Energetic energetic(double overlap, double replica_overlap, double wrong_factor)
   const double frozen = replica_overlap - overlap * overlap;
   const double teacher_slope = overlap / std::sqrt(frozen);
   const double student_slope = std::sqrt(replica_overlap / (1 - replica_overlap));
-  const QuadratureRule rule = normal_rule(0.5 / std::clamp(std::max(teacher_slope, student_slope), 2.0, 200.0));
+  const QuadratureRule rule =
+      normal_rule(0.5 / std::clamp(std::max(teacher_slope, student_slope), 2.0, 200.0));
   Energetic sums;
   double by_teacher_slope = 0;
   double by_student_slope = 0;
@@ -37,10 +38,12 @@ Energetic energetic(double overlap, double replica_overlap, double wrong_factor)
     sums.log_factor += weight * labelled * std::log(factor);
     sums.error += weight * labelled * wrong_factor * (1 - right) / factor;
     by_teacher_slope += weight * score * gaussian_density(teacher_slope * score, 0, 1) * std::log(factor);
-    by_student_slope += weight * labelled * (1 - wrong_factor) * score * gaussian_density(student_slope * score, 0, 1) / factor;
+    by_student_slope += weight * labelled * (1 - wrong_factor) * score *
+                        gaussian_density(student_slope * score, 0, 1) / factor;
   }
   sums.by_overlap = by_teacher_slope * replica_overlap / std::pow(frozen, 1.5);
-  sums.by_replica_overlap = -by_teacher_slope * teacher_slope / (2 * frozen) + by_student_slope / (2 * student_slope * std::pow(1 - replica_overlap, 2));
+  sums.by_replica_overlap = -by_teacher_slope * teacher_slope / (2 * frozen) +
+                            by_student_slope / (2 * student_slope * std::pow(1 - replica_overlap, 2));
   return sums;
 }
 
@@ -51,13 +54,16 @@ double error_of(double overlap) { return std::acos(overlap) / std::numbers::pi; 
 Branch::Branch(Approximation approximation, double temperature)
     : approximation_(approximation),
       temperature_(temperature),
-      last_field_(peak_between([this](double field) { return at_field(field).alpha; }, 0.5, approximation == Approximation::replica && temperature < 1 ? 4 : 2.5)),
+      last_field_(peak_between([this](double field) { return at_field(field).alpha; }, 0.5,
+                               approximation == Approximation::replica && temperature < 1 ? 4 : 2.5)),
       spinodal_(at_field(last_field_)),
-      transition_(at_field(root_between([this](double field) { return at_field(field).log_z; }, 0.1, last_field_))) {}
+      transition_(
+          at_field(root_between([this](double field) { return at_field(field).log_z; }, 0.1, last_field_))) {}
 
 State Branch::at_alpha(double alpha) const {
   if (alpha <= at_field(kLeastField).alpha) return at_field(kLeastField);
-  return at_field(root_between([&](double field) { return at_field(field).alpha - alpha; }, kLeastField, last_field_));
+  return at_field(
+      root_between([&](double field) { return at_field(field).alpha - alpha; }, kLeastField, last_field_));
 }
 
 State Branch::at_field(double field) const {
@@ -70,9 +76,11 @@ State Branch::at_field(double field) const {
     const double error = error_of(overlap);
     const double lost = -std::expm1(-beta);
     const bool annealed = approximation_ == Approximation::annealed;
-    const double alpha = field * std::numbers::pi / std::cosh(field) * (annealed ? 1 / lost - error : temperature_);
+    const double alpha =
+        field * std::numbers::pi / std::cosh(field) * (annealed ? 1 / lost - error : temperature_);
     state = {alpha, overlap, overlap * overlap, annealed ? (1 - lost) * error / (1 - lost * error) : error,
-             log_add_exp(field, -field) - field * overlap + alpha * (annealed ? std::log1p(-lost * error) : -beta * error)};
+             log_add_exp(field, -field) - field * overlap +
+                 alpha * (annealed ? std::log1p(-lost * error) : -beta * error)};
   }
   state.entropy = state.log_z + (temperature_ > 0 ? state.alpha * beta * state.training_error : 0);
   return state;
@@ -82,7 +90,8 @@ State Branch::replica_symmetric(double field) const {
   static const QuadratureRule rule = normal_rule(0.15);
   const double wrong_factor = std::exp(-1 / temperature_);
   State state;
-  // The variance of a weight's field must be the one that its own overlaps give. At zero temperature it is the mean.
+  // The variance of a weight's field must be the one that its own overlaps give. At zero temperature it is
+  // the mean.
   const auto mismatch = [&](double variance) {
     double log_sum = 0;
     state.overlap = state.replica_overlap = 0;
@@ -96,7 +105,8 @@ State Branch::replica_symmetric(double field) const {
     const Energetic example = energetic(state.overlap, state.replica_overlap, wrong_factor);
     state.alpha = field / example.by_overlap;
     state.training_error = example.error;
-    state.log_z = log_sum - variance * (1 - state.replica_overlap) / 2 - state.overlap * field + state.alpha * example.log_factor;
+    state.log_z = log_sum - variance * (1 - state.replica_overlap) / 2 - state.overlap * field +
+                  state.alpha * example.log_factor;
     return variance + 2 * state.alpha * example.by_replica_overlap;
   };
   double high = field * (1 - wrong_factor);
@@ -112,7 +122,8 @@ double log_mean_partition(double size, double examples, double temperature) {
   double log_ways = 0;
   for (int wrong = 1; wrong <= size; ++wrong) {
     log_ways += std::log((size - wrong + 1) / wrong);
-    const double term = log_ways + examples * std::log1p(std::expm1(-1 / temperature) * error_of(1 - 2 * wrong / size));
+    const double term =
+        log_ways + examples * std::log1p(std::expm1(-1 / temperature) * error_of(1 - 2 * wrong / size));
     if (std::isfinite(term)) sum = log_add_exp(sum, term);
   }
   return sum / size;

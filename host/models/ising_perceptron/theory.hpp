@@ -1,4 +1,5 @@
-// The Ising perceptron at large size. Perfect generalization is always a state, with ln Z = 0; these describe the other.
+// The Ising perceptron at large size. Perfect generalization is always a state, with ln Z = 0; these describe
+// the other.
 #pragma once
 
 #include "analysis/jackknife.hpp"
@@ -17,8 +18,8 @@ struct State {
   double entropy = kNaN;
 };
 
-/// The states of poor generalization, from no examples to the spinodal. They are labelled by the teacher's field on a
-/// weight, along which alpha first rises and then falls.
+/// The states of poor generalization, from no examples to the spinodal. They are labelled by the teacher's
+/// field on a weight, along which alpha first rises and then falls.
 class Branch {
  public:
   Branch(Approximation approximation, double temperature);

@@ -16,7 +16,8 @@ std::vector<Jump> learner(const Settings& settings) {
   for (int state = 0; state < 4; ++state) {
     const int agreement = state == 0 || state == 3 ? 1 : -1;
     jumps.push_back({state, state ^ 2, settings.number("teacher_rate")});
-    jumps.push_back({state, state ^ 1, settings.number("weight_rate") * std::exp(-settings.number("coupling") * agreement)});
+    jumps.push_back({state, state ^ 1,
+                     settings.number("weight_rate") * std::exp(-settings.number("coupling") * agreement)});
   }
   return jumps;
 }
@@ -44,17 +45,26 @@ std::vector<Jump> listed(const Settings& settings) {
     for (int to = 0; to < states; ++to) {
       const double rate = rates->row(from)[to];
       if (to == from || rate == 0) continue;
-      if (rate < 0) settings.refuse("rates", fmt::format("the rate from state {} to {} is {}", from, to, rate), "Rates cannot be negative.");
+      if (rate < 0)
+        settings.refuse("rates", fmt::format("the rate from state {} to {} is {}", from, to, rate),
+                        "Rates cannot be negative.");
       if (rates->row(to)[from] == 0) {
-        settings.refuse("rates", fmt::format("state {} jumps to {}, but {} never jumps back, which would produce infinite entropy", from, to, to),
-                        "Give the reverse jump a rate. States count from 0.");
+        settings.refuse(
+            "rates",
+            fmt::format("state {} jumps to {}, but {} never jumps back, which would produce infinite entropy",
+                        from, to, to),
+            "Give the reverse jump a rate. States count from 0.");
       }
       jumps.push_back({from, to, rate});
       leaving += rate;
     }
-    if (const double diagonal = rates->row(from)[from]; diagonal != 0 && std::abs(diagonal + leaving) > 1e-4 * leaving) {
-      settings.refuse("rates", fmt::format("state {} has {} on the diagonal, and the rates in its row add up to {}", from, diagonal, leaving),
-                      "A row holds the rates out of a state, and 0 or minus their sum on the diagonal. Is yours transposed?");
+    if (const double diagonal = rates->row(from)[from];
+        diagonal != 0 && std::abs(diagonal + leaving) > 1e-4 * leaving) {
+      settings.refuse("rates",
+                      fmt::format("state {} has {} on the diagonal, and the rates in its row add up to {}",
+                                  from, diagonal, leaving),
+                      "A row holds the rates out of a state, and 0 or minus their sum on the diagonal. Is "
+                      "yours transposed?");
     }
   }
   return jumps;
@@ -66,7 +76,8 @@ void require_irreducible(const Chain& chain, const Settings& settings) {
   for (std::vector<int> frontier{0}; !frontier.empty();) {
     const int from = frontier.back();
     frontier.pop_back();
-    for (auto jump = std::ranges::lower_bound(chain.jumps, from, {}, &Jump::from); jump != chain.jumps.end() && jump->from == from; ++jump) {
+    for (auto jump = std::ranges::lower_bound(chain.jumps, from, {}, &Jump::from);
+         jump != chain.jumps.end() && jump->from == from; ++jump) {
       if (!reached[jump->to]) frontier.push_back(jump->to);
       reached[jump->to] = true;
     }
@@ -76,14 +87,17 @@ void require_irreducible(const Chain& chain, const Settings& settings) {
     if (!reached[state]) missed.push_back(state);
   }
   if (missed.empty()) return;
-  settings.refuse("rates", fmt::format("the rates are not irreducible: from state 0 there is no way to {}{}", fmt::join(missed, ", "), missed.size() == 10 ? ", ..." : ""),
+  settings.refuse("rates",
+                  fmt::format("the rates are not irreducible: from state 0 there is no way to {}{}",
+                              fmt::join(missed, ", "), missed.size() == 10 ? ", ..." : ""),
                   "Connect them, or run each part alone.");
 }
 
 Current listed_weights(const Chain& chain, const Settings& settings) {
   const auto weights = matrix_of(settings, "weights");
   if (std::cmp_not_equal(weights->rows(), chain.states) || weights->columns() != weights->rows()) {
-    settings.refuse("weights", fmt::format("weights has {} rows and {} columns", weights->rows(), weights->columns()),
+    settings.refuse("weights",
+                    fmt::format("weights has {} rows and {} columns", weights->rows(), weights->columns()),
                     fmt::format("It needs one of each for all {} states.", chain.states));
   }
   Current current;
@@ -91,8 +105,10 @@ Current listed_weights(const Chain& chain, const Settings& settings) {
     const double forth = current.emplace_back(weights->row(from)[to]);
     const double back = weights->row(to)[from];
     if (std::abs(forth + back) <= kRounding * std::abs(forth)) continue;
-    settings.refuse("weights", fmt::format("the weight from state {} to {} is {}, and back it is {}", from, to, forth, back),
-                    "A current's weights must be antisymmetric.");
+    settings.refuse(
+        "weights",
+        fmt::format("the weight from state {} to {} is {}, and back it is {}", from, to, forth, back),
+        "A current's weights must be antisymmetric.");
   }
   return current;
 }
@@ -101,7 +117,9 @@ Current listed_weights(const Chain& chain, const Settings& settings) {
 
 Chain::Chain(const Settings& settings) {
   const bool is_listed = settings.has("rates");
-  jumps = is_listed ? listed(settings) : settings.word("preset") == "ring" ? ring(settings) : learner(settings);
+  jumps = is_listed                           ? listed(settings)
+          : settings.word("preset") == "ring" ? ring(settings)
+                                              : learner(settings);
   if (!is_listed) std::ranges::sort(jumps, {}, states_of);
   states = is_listed ? static_cast<int>(matrix_of(settings, "rates")->rows()) : jumps.back().from + 1;
   exit_rates.resize(states);
@@ -115,7 +133,9 @@ void Chain::settle(const Settings& settings, const Heartbeat& heartbeat) {
   for (const auto& [from, to, rate] : jumps) rates(from, to) = rate;
   stationary = stationary_distribution(rates, heartbeat);
   if (const auto rarest = std::ranges::min_element(stationary); !(*rarest > 1e-300))
-    settings.refuse("rates", fmt::format("state {} is rarer than a double can hold", rarest - stationary.begin()), "Leave it out.");
+    settings.refuse("rates",
+                    fmt::format("state {} is rarer than a double can hold", rarest - stationary.begin()),
+                    "Leave it out.");
   const bool chosen = !current.empty();
   for (const auto& [from, to, rate] : jumps) {
     const double log_odds = std::log(stationary[to] / stationary[from]);

@@ -24,7 +24,9 @@ struct Chain {
   void settle(const Settings& settings, const Heartbeat& heartbeat);
 
   [[nodiscard]] double fastest_exit() const { return std::ranges::max(exit_rates); }
-  [[nodiscard]] double flux(std::size_t jump) const { return stationary[jumps[jump].from] * jumps[jump].rate; }
+  [[nodiscard]] double flux(std::size_t jump) const {
+    return stationary[jumps[jump].from] * jumps[jump].rate;
+  }
   [[nodiscard]] double mean_rate(const Current& weights) const;
   [[nodiscard]] std::size_t reverse_of(const Jump& jump) const;
 

@@ -21,19 +21,21 @@ void add_generated(const Chain& chain, const double* of, double* sum, const Vect
   }
 }
 
-/// Integrates to each time, and calls visit(state, time since it settled). `is_settled` spares following a state
-/// that no longer changes; one that takes too long becomes NaN.
+/// Integrates to each time, and calls visit(state, time since it settled). `is_settled` spares following a
+/// state that no longer changes; one that takes too long becomes NaN.
 template <class Equations, class IsSettled, class Visit>
-void follow(const Chain& chain, const Equations& equations, OdeState state, const Vector& times, IsSettled is_settled,
-            Visit visit, const Heartbeat& heartbeat) {
+void follow(const Chain& chain, const Equations& equations, OdeState state, const Vector& times,
+            IsSettled is_settled, Visit visit, const Heartbeat& heartbeat) {
   const double rate = chain.fastest_exit();
-  const double reach = kMostWork * chain.states / (kEvaluationsPerJump * rate * static_cast<double>(chain.jumps.size() * state.size()));
+  const double reach = kMostWork * chain.states /
+                       (kEvaluationsPerJump * rate * static_cast<double>(chain.jumps.size() * state.size()));
   double now = 0;
   for (const double time : times) {
     while (now < time && !std::isnan(state.front()) && !is_settled(state)) {
       const double next = std::min(time, 1.3 * now + 4 / rate);
       if (next > reach) std::ranges::fill(state, kNaN);
-      integrate_ode([&](const OdeState& at, double /*time*/) { return equations(at); }, state, now * rate, next * rate, 1e-12, heartbeat);
+      integrate_ode([&](const OdeState& at, double /*time*/) { return equations(at); }, state, now * rate,
+                    next * rate, 1e-12, heartbeat);
       now = next;
     }
     visit(state, time - now);
@@ -49,22 +51,27 @@ Vector tilted_by(const Chain& chain, const std::function<double(double)>& factor
 SquareMatrix negated_generator(const Chain& chain, const Vector& factors) {
   SquareMatrix matrix(chain.states);
   for (int state = 0; state < chain.states; ++state) matrix(state, state) = chain.exit_rates[state];
-  for (std::size_t i = 0; i < chain.jumps.size(); ++i) matrix(chain.jumps[i].from, chain.jumps[i].to) = -chain.jumps[i].rate * factors[i];
+  for (std::size_t i = 0; i < chain.jumps.size(); ++i)
+    matrix(chain.jumps[i].from, chain.jumps[i].to) = -chain.jumps[i].rate * factors[i];
   return matrix;
 }
 
 /// How a current's future depends on the state: the excess it gathers per time, and in all.
 struct Response {
-  Response(const Chain& chain, const Current& current) : source(chain.states, -chain.mean_rate(current)), arriving(chain.states) {
+  Response(const Chain& chain, const Current& current)
+      : source(chain.states, -chain.mean_rate(current)), arriving(chain.states) {
     for (std::size_t i = 0; i < chain.jumps.size(); ++i) {
       source[chain.jumps[i].from] += chain.jumps[i].rate * current[i];
       arriving[chain.jumps[i].to] += chain.flux(i) * current[i];
       scale = std::max(scale, std::abs(current[i]));
     }
     total.resize(chain.states);
-    if (std::ranges::all_of(source, [&](double rate) { return std::abs(rate) <= 1e-13 * scale * chain.fastest_exit(); })) return;
+    if (std::ranges::all_of(
+            source, [&](double rate) { return std::abs(rate) <= 1e-13 * scale * chain.fastest_exit(); }))
+      return;
     SquareMatrix matrix = negated_generator(chain, Vector(chain.jumps.size(), 1));
-    for (std::size_t i = 0; i < matrix.entries.size(); ++i) matrix.entries[i] += chain.fastest_exit() * chain.stationary[i % chain.states];
+    for (std::size_t i = 0; i < matrix.entries.size(); ++i)
+      matrix.entries[i] += chain.fastest_exit() * chain.stationary[i % chain.states];
     total = solved(matrix, source);
   }
 
@@ -75,7 +82,8 @@ struct Response {
 };
 
 /// The gathered excess, averaged from 0 to each time, and then the total.
-std::vector<Vector> mean_excesses(const Chain& chain, const Response& response, const Vector& times, const Heartbeat& heartbeat) {
+std::vector<Vector> mean_excesses(const Chain& chain, const Response& response, const Vector& times,
+                                  const Heartbeat& heartbeat) {
   const int states = chain.states;
   const double rate = chain.fastest_exit();
   const auto equations = [&](const OdeState& at) {
@@ -104,8 +112,8 @@ std::vector<Vector> mean_excesses(const Chain& chain, const Response& response, 
   return means;
 }
 
-/// The largest eigenvalue of the tilted generator lies between the least and the greatest growth of a positive vector's
-/// entries. Power steps narrow them, and where those are slow, Noda's inverse iteration.
+/// The largest eigenvalue of the tilted generator lies between the least and the greatest growth of a
+/// positive vector's entries. Power steps narrow them, and where those are slow, Noda's inverse iteration.
 double top_eigenvalue(const Chain& chain, const Vector& factors, Vector& vector, const Heartbeat& heartbeat) {
   constexpr int kPowerSteps = 60;
   constexpr int kMostSolves = 60;
@@ -133,8 +141,8 @@ double top_eigenvalue(const Chain& chain, const Vector& factors, Vector& vector,
 
 }  // namespace
 
-std::vector<SquareMatrix> covariance_rates(const Chain& chain, const std::vector<Current>& currents, const Vector& times,
-                                           const Heartbeat& heartbeat) {
+std::vector<SquareMatrix> covariance_rates(const Chain& chain, const std::vector<Current>& currents,
+                                           const Vector& times, const Heartbeat& heartbeat) {
   std::vector<Response> responses;
   responses.reserve(currents.size());
   for (const Current& current : currents) responses.emplace_back(chain, current);
@@ -143,7 +151,8 @@ std::vector<SquareMatrix> covariance_rates(const Chain& chain, const std::vector
     const std::vector<Vector> excesses = mean_excesses(chain, responses[later], times, heartbeat);
     for (std::size_t earlier = 0; earlier < currents.size(); ++earlier) {
       double same_jump = 0;
-      for (std::size_t i = 0; i < chain.jumps.size(); ++i) same_jump += chain.flux(i) * currents[earlier][i] * currents[later][i];
+      for (std::size_t i = 0; i < chain.jumps.size(); ++i)
+        same_jump += chain.flux(i) * currents[earlier][i] * currents[later][i];
       for (std::size_t time = 0; time < rates.size(); ++time) {
         const double in_order = inner(responses[earlier].arriving, excesses[time]);
         rates[time](earlier, later) += same_jump + in_order;
@@ -176,7 +185,8 @@ std::vector<BestCurrent> best_currents(const Chain& chain, const Vector& times, 
     const Spectrum spectrum = symmetric_spectrum(covariance);
     for (std::size_t mode = 0; mode < edges.size(); ++mode) {
       if (spectrum.values[mode] < 1e-10 * spectrum.values.back()) continue;
-      const double along = std::inner_product(means.begin(), means.end(), &spectrum.vectors.entries[mode * edges.size()], 0.0);
+      const double along =
+          std::inner_product(means.begin(), means.end(), &spectrum.vectors.entries[mode * edges.size()], 0.0);
       found.bound += 2 * along * along / spectrum.values[mode];
       for (std::size_t edge = 0; edge < edges.size(); ++edge) {
         const double share = along / spectrum.values[mode] * spectrum.vectors(mode, edge);
@@ -194,12 +204,15 @@ Vector generating_rates(const Chain& chain, double tilt, const Vector& times, co
   const auto equations = [&, rate = chain.fastest_exit()](const OdeState& at) {
     OdeState change(at.size());
     add_generated(chain, at.data(), change.data(), factors);
-    for (int state = 0; state < chain.states; ++state) change[state] = (change[state] - top * at[state]) / rate;
+    for (int state = 0; state < chain.states; ++state)
+      change[state] = (change[state] - top * at[state]) / rate;
     return change;
   };
   const auto is_settled = [&](const OdeState& at) {
     const double scale = std::ranges::max(at);
-    return std::ranges::equal(at, eigenvector, [&](double now, double limit) { return std::abs(now - scale * limit) < 1e-10 * now; });
+    return std::ranges::equal(at, eigenvector, [&](double now, double limit) {
+      return std::abs(now - scale * limit) < 1e-10 * now;
+    });
   };
   Vector rates;
   const auto visit = [&](const OdeState& at, double /*rest*/) {
@@ -211,13 +224,18 @@ Vector generating_rates(const Chain& chain, double tilt, const Vector& times, co
   return rates;
 }
 
-LatticeDistribution::LatticeDistribution(const Chain& chain, const Vector& times, double deviation, const Heartbeat& heartbeat) {
+LatticeDistribution::LatticeDistribution(const Chain& chain, const Vector& times, double deviation,
+                                         const Heartbeat& heartbeat) {
   constexpr double kLongestJump = 64;
   const double largest = std::ranges::max(chain.current);
   double spacing = largest;
-  for (const double weight : chain.current) spacing = weight > 1e-12 * largest ? std::min(spacing, weight) : spacing;
-  const auto is_multiple = [&](double weight) { return std::abs(std::remainder(weight, spacing)) < 1e-9 * spacing; };
-  if (!(largest > 0 && largest <= kLongestJump * spacing && std::ranges::all_of(chain.current, is_multiple))) return;
+  for (const double weight : chain.current)
+    spacing = weight > 1e-12 * largest ? std::min(spacing, weight) : spacing;
+  const auto is_multiple = [&](double weight) {
+    return std::abs(std::remainder(weight, spacing)) < 1e-9 * spacing;
+  };
+  if (!(largest > 0 && largest <= kLongestJump * spacing && std::ranges::all_of(chain.current, is_multiple)))
+    return;
   spacing_ = spacing;
 
   const double angles = std::ceil((9 * deviation + 10 * largest) / spacing);
@@ -244,10 +262,13 @@ LatticeDistribution::LatticeDistribution(const Chain& chain, const Vector& times
     OdeState start(2 * states);
     std::fill_n(start.begin(), states, 1);
     auto& by_time = characteristic_.emplace_back();
-    follow(chain, equations, start, times, [](const OdeState& at) { return inner(at, at) < 1e-22; },
-           [&](const OdeState& at, double /*rest*/) {
-             by_time.emplace_back(inner(chain.stationary, at), inner(chain.stationary, {at.begin() + states, at.end()}));
-           }, heartbeat);
+    follow(
+        chain, equations, start, times, [](const OdeState& at) { return inner(at, at) < 1e-22; },
+        [&](const OdeState& at, double /*rest*/) {
+          by_time.emplace_back(inner(chain.stationary, at),
+                               inner(chain.stationary, {at.begin() + states, at.end()}));
+        },
+        heartbeat);
   }
 }
 
@@ -257,7 +278,8 @@ double LatticeDistribution::density(std::size_t time, double current) const {
   if (std::abs(current - means_[time]) >= angles * spacing_) return 0;  // the sum is periodic
   double sum = 0;
   for (int node = 0; node <= angles; ++node) {
-    const double term = std::real(characteristic_[node][time] * std::polar(1.0, -std::numbers::pi * node / angles * current / spacing_));
+    const double term = std::real(characteristic_[node][time] *
+                                  std::polar(1.0, -std::numbers::pi * node / angles * current / spacing_));
     sum += node == 0 || node == angles ? term / 2 : term;
   }
   return sum > 1e-9 * angles ? sum / (angles * spacing_) : 0;

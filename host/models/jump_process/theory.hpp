@@ -11,8 +11,8 @@ namespace thermolearn::jump_process {
 inline constexpr std::size_t kMostEdges = 100;
 
 /// Of the currents, per time.
-std::vector<SquareMatrix> covariance_rates(const Chain& chain, const std::vector<Current>& currents, const Vector& times,
-                                           const Heartbeat& heartbeat);
+std::vector<SquareMatrix> covariance_rates(const Chain& chain, const std::vector<Current>& currents,
+                                           const Vector& times, const Heartbeat& heartbeat);
 
 struct BestCurrent {
   double bound;  // 2 j^2 over the variance rate

@@ -7,7 +7,6 @@ namespace {
 
 using Vector = std::vector<Expr>;
 
-
 /// One copy of the system: the forward one, or the one under the reversed protocol.
 struct Copy {
   Vector position;

@@ -14,10 +14,13 @@ struct Trial {
 
 /// lambda - (m - 1) / (ln t + offset) - b t^(-power), which is linear in lambda and b.
 Trial tried(const std::vector<Measured>& points, int multiplicity, double offset, double power) {
-  const auto lifted = [&](const Measured& point) { return point.value + (multiplicity > 1 ? (multiplicity - 1) / (std::log(point.sharpness) + offset) : 0); };
+  const auto lifted = [&](const Measured& point) {
+    return point.value + (multiplicity > 1 ? (multiplicity - 1) / (std::log(point.sharpness) + offset) : 0);
+  };
   const auto sum = [&](auto term) {
     double total = 0;
-    for (const Measured& point : points) total += term(std::pow(point.sharpness, -power), lifted(point)) / (point.error * point.error);
+    for (const Measured& point : points)
+      total += term(std::pow(point.sharpness, -power), lifted(point)) / (point.error * point.error);
     return total;
   };
   const double weight = sum([](double /*x*/, double /*y*/) { return 1; });
@@ -45,14 +48,17 @@ Fit fit(const std::vector<Measured>& points) {
     }
   }
   // A further logarithm must earn its place.
-  const Trial best = std::ranges::min(trials, {}, [](const Trial& trial) { return trial.chi_square + 2 * trial.multiplicity; });
+  const Trial best = std::ranges::min(
+      trials, {}, [](const Trial& trial) { return trial.chi_square + 2 * trial.multiplicity; });
   const double inflation = std::max(1.0, best.chi_square / static_cast<double>(points.size() - 3));
   Fit found{best.lambda, 0, best.multiplicity, 0};
   for (const Trial& trial : trials) {
     const double left = kAboutAsWell * inflation - std::max(0.0, trial.chi_square - best.chi_square);
     if (left < 0) continue;
-    found.lambda_error = std::max(found.lambda_error, (std::abs(trial.lambda - best.lambda) + std::sqrt(left * trial.variance)) / 2);
-    found.multiplicity_error = std::max(found.multiplicity_error, std::abs(trial.multiplicity - best.multiplicity));
+    found.lambda_error = std::max(
+        found.lambda_error, (std::abs(trial.lambda - best.lambda) + std::sqrt(left * trial.variance)) / 2);
+    found.multiplicity_error =
+        std::max(found.multiplicity_error, std::abs(trial.multiplicity - best.multiplicity));
   }
   return found;
 }
@@ -62,7 +68,8 @@ void add_fits(const Sweep& sweep, Result& result) {
   if (result.find("lambda_fit") == nullptr) return;
   const std::size_t records = result.numbers("llc").size() / sweep.points();
   const auto fill = [&](const std::string& name, std::size_t point, double value) {
-    auto& values = std::get<std::vector<double>>(std::ranges::find(result.variables, name, &Variable::name)->values);
+    auto& values =
+        std::get<std::vector<double>>(std::ranges::find(result.variables, name, &Variable::name)->values);
     std::fill_n(values.begin() + static_cast<std::ptrdiff_t>(point * records), records, value);
   };
   for (std::size_t first = 0; first < sweep.points(); ++first) {
@@ -73,7 +80,8 @@ void add_fits(const Sweep& sweep, Result& result) {
       std::size_t last = (point + 1) * records - 1;
       while (std::isnan(result.numbers("time_reached")[last])) --last;
       if (result.status("llc", last) == Status::ok && result.numbers("llc_stderr")[last] > 0)
-        converged.push_back({sharpness_of(sweep.point(point)), result.numbers("llc")[last], result.numbers("llc_stderr")[last]});
+        converged.push_back({sharpness_of(sweep.point(point)), result.numbers("llc")[last],
+                             result.numbers("llc_stderr")[last]});
     }
     const Fit found = fit(converged);
     for (std::size_t point = first; point < end; point += axis.stride) {

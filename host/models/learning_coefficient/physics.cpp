@@ -41,8 +41,8 @@ class Builder {
         size_(potential.dimension()),
         sharpness_(Expr::parameter("sharpness", sharpness_of(settings))),
         localization_(Expr::parameter("localization", settings.number("localization"))),
-        now_{inputs(Source::moving, 0, size_), inputs(Source::moving, size_, size_), inputs(Source::moving, 2 * size_, size_),
-             Expr::input(Source::moving, 3 * size_)},
+        now_{inputs(Source::moving, 0, size_), inputs(Source::moving, size_, size_),
+             inputs(Source::moving, 2 * size_, size_), Expr::input(Source::moving, 3 * size_)},
         tuned_step_(Expr::input(Source::moving, 3 * size_ + 1)),
         data_(inputs(Source::moving, 3 * size_ + 2, potential.has_data ? size_ : 0)),
         cooling_(Expr::parameter("cooling", phases_.cooling)),
@@ -56,7 +56,8 @@ class Builder {
 
   TypedPhysics build(double first_step) && {
     const Exprs first_data = inputs(Source::normal, 0, static_cast<int>(data_.size()));
-    physics_.first_moving = with_rest(at(potential_.centre, first_data), Expr::parameter("step", first_step), first_data);
+    physics_.first_moving =
+        with_rest(at(potential_.centre, first_data), Expr::parameter("step", first_step), first_data);
     // A typed potential may have a cusp at the center.
     for (Expr& number : physics_.first_moving) number = select(abs(number) < 1e30, number, 0);
     physics_.start_moving = with_rest(now_, tuned_step_, data_);
@@ -66,16 +67,20 @@ class Builder {
     const auto [proposed, accepted] = propose(sharpness);
     Point next = now_;
     for (const auto part : {&Point::position, &Point::slopes, &Point::curvatures}) {
-      for (int i = 0; i < size_; ++i) (next.*part)[i] = select(accepted, (proposed.*part)[i], (now_.*part)[i]);
+      for (int i = 0; i < size_; ++i)
+        (next.*part)[i] = select(accepted, (proposed.*part)[i], (now_.*part)[i]);
     }
     next.potential = select(accepted, proposed.potential, now_.potential);
     const Expr gain = select(step < cooling_, 1 / sqrt(step + 4), 0);
-    physics_.moving = with_rest(next, at_most(tuned_step_ * (1 + gain * (accepted - kWantedAcceptance)), 1.5), data_);
+    physics_.moving =
+        with_rest(next, at_most(tuned_step_ * (1 + gain * (accepted - kWantedAcceptance)), 1.5), data_);
 
     physics_.values.resize(kFirstTerm);
-    const Expr work = physics_.values[kWork] = sum_of(select(cooling_ < step, sharpness - sharpness_at(step - 1), 0) * now_.potential);
+    const Expr work = physics_.values[kWork] =
+        sum_of(select(cooling_ < step, sharpness - sharpness_at(step - 1), 0) * now_.potential);
     physics_.values[kWorkSquare] = work * work;
-    for (int i = 0; i < work_terms(size_); ++i) physics_.values.push_back(bounded_exp(kWorkSpacing * i - work));
+    for (int i = 0; i < work_terms(size_); ++i)
+      physics_.values.push_back(bounded_exp(kWorkSpacing * i - work));
     const Expr samples = at_least(step - sampling_, 1);
     physics_.values[kAcceptance] = sum_of(select(step < sampling_, 0, 1) * accepted) / samples;
     physics_.values[kStep] = tuned_step_;
@@ -94,7 +99,8 @@ class Builder {
 
   [[nodiscard]] Point at(const Exprs& position, const Exprs& data) const {
     Substitution values;
-    for (int i = 0; i < size_ + std::ssize(data); ++i) values[{Source::variable, i}] = i < size_ ? position[i] : data[i - size_];
+    for (int i = 0; i < size_ + std::ssize(data); ++i)
+      values[{Source::variable, i}] = i < size_ ? position[i] : data[i - size_];
     Point point{position, {}, {}, substituted(potential_.formula, values)};
     for (int i = 0; i < size_; ++i) {
       point.slopes.push_back(substituted(slopes_[i], values));
@@ -105,7 +111,8 @@ class Builder {
 
   [[nodiscard]] Expr squared_distance(const Exprs& position) const {
     Expr sum;
-    for (int i = 0; i < size_; ++i) sum += (position[i] - potential_.centre[i]) * (position[i] - potential_.centre[i]);
+    for (int i = 0; i < size_; ++i)
+      sum += (position[i] - potential_.centre[i]) * (position[i] - potential_.centre[i]);
     return sum;
   }
 
@@ -116,25 +123,32 @@ class Builder {
     for (int trial = 0; trial < kTrials; ++trial) {
       std::map<Input, double> position;
       for (int i = 0; i < 2 * size_; ++i)
-        position[{Source::variable, i}] = i < size_ ? value_of(potential_.centre[i]) + 2 * std::sin((trial + 1) * (i * i + 1.0)) / std::sqrt(settings.number("localization")) : 0;
-      if (const double found = std::abs(value_of(potential_.formula, position)); std::isfinite(found)) largest = std::max(largest, found);
+        position[{Source::variable, i}] =
+            i < size_ ? value_of(potential_.centre[i]) + 2 * std::sin((trial + 1) * (i * i + 1.0)) /
+                                                             std::sqrt(settings.number("localization"))
+                      : 0;
+      if (const double found = std::abs(value_of(potential_.formula, position)); std::isfinite(found))
+        largest = std::max(largest, found);
     }
     return std::min(sharpness_of(settings), 1 / largest);
   }
 
   /// The cooling is even in ln(1 + sharpness / first sharpness).
   [[nodiscard]] Expr sharpness_at(const Expr& step) const {
-    const Expr cooled = first_sharpness_ * expm1((step - cooling_) / (sampling_ - cooling_) * Expr::make(Op::log1p, sharpness_ / first_sharpness_));
+    const Expr cooled = first_sharpness_ * expm1((step - cooling_) / (sampling_ - cooling_) *
+                                                 Expr::make(Op::log1p, sharpness_ / first_sharpness_));
     return select(step < cooling_, sharpness_, select(step < sampling_, cooled, sharpness_));
   }
 
-  /// Each coordinate's step is scaled by the curvature along it, so a chain can travel along a narrowing valley. Now and
-  /// then a step is much shorter, to get out of places where the curvature misleads.
+  /// Each coordinate's step is scaled by the curvature along it, so a chain can travel along a narrowing
+  /// valley. Now and then a step is much shorter, to get out of places where the curvature misleads.
   [[nodiscard]] std::pair<Point, Expr> propose(const Expr& sharpness) const {
     const Expr turns = 0.6180339887498949 * Expr::input(Source::step);
     const Expr step = tuned_step_ * exp(-8 * pow(turns - floor(turns), 6));
     const Expr restarts = is_step(cooling_);
-    const auto stiffness = [&](const Point& point, int i) { return localization_ + sharpness * point.curvatures[i]; };
+    const auto stiffness = [&](const Point& point, int i) {
+      return localization_ + sharpness * point.curvatures[i];
+    };
     const auto slope = [&](const Point& point, int i) {
       return sharpness * point.slopes[i] + localization_ * (point.position[i] - potential_.centre[i]);
     };
@@ -145,13 +159,15 @@ class Builder {
     for (int i = 0; i < size_; ++i) {
       const Expr& variance = variances.emplace_back(step / stiffness(now_, i));
       shifts.push_back(sqrt(2 * variance) * normals[i] - variance * slope(now_, i));
-      position.push_back(select(restarts, potential_.centre[i] + normals[i] / sqrt(localization_), now_.position[i] + shifts[i]));
+      position.push_back(select(restarts, potential_.centre[i] + normals[i] / sqrt(localization_),
+                                now_.position[i] + shifts[i]));
     }
     const Point proposed = at(position, data_);
 
     constexpr int kFactorsPerLogarithm = 4;
     const Expr uniform = Expr::input(Source::uniform);
-    Expr twice_margin = 2 * sharpness * (now_.potential - proposed.potential) + localization_ * (squared_distance(now_.position) - squared_distance(position));
+    Expr twice_margin = 2 * sharpness * (now_.potential - proposed.potential) +
+                        localization_ * (squared_distance(now_.position) - squared_distance(position));
     Expr product = uniform * uniform;
     for (int i = 0; i < size_; ++i) {
       const Expr back_variance = step / stiffness(proposed, i);
@@ -159,7 +175,8 @@ class Builder {
       const Expr miss = back_variance * slope(proposed, i) - shifts[i];
       twice_margin += normals[i] * normals[i] - 0.5 * miss * miss * per_variance;
       product = product / (variances[i] * per_variance);
-      if ((i + 1) % kFactorsPerLogarithm == 0 || i + 1 == size_) twice_margin = twice_margin - log(at_least(std::exchange(product, 1), 1e-37));
+      if ((i + 1) % kFactorsPerLogarithm == 0 || i + 1 == size_)
+        twice_margin = twice_margin - log(at_least(std::exchange(product, 1), 1e-37));
     }
     return {proposed, at_least(0 < twice_margin, restarts)};
   }
@@ -180,8 +197,8 @@ class Builder {
     const Expr later = sum_of(select(step < second_half, 0, 1) * quantity);
     const Expr early_mean = (whole - later) / (second_half - sampling_);
     const Expr late_mean = later / (end - second_half);
-    std::ranges::copy(Exprs{early_mean, late_mean, 0.5 * (early_mean * early_mean + late_mean * late_mean), early_mean * late_mean,
-                            sum_of(sampled * quantity) / (end - sampling_)},
+    std::ranges::copy(Exprs{early_mean, late_mean, 0.5 * (early_mean * early_mean + late_mean * late_mean),
+                            early_mean * late_mean, sum_of(sampled * quantity) / (end - sampling_)},
                       physics_.values.begin() + first);
     return whole;
   }

@@ -7,9 +7,13 @@ namespace {
 class LinearTracker : public PlainSystem {
  public:
   explicit LinearTracker(const Settings& settings)
-      : PlainSystem(settings), tracker_(settings), program_(compile(physics_of(tracker_, step_rule().dt)).program) {}
+      : PlainSystem(settings),
+        tracker_(settings),
+        program_(compile(physics_of(tracker_, step_rule().dt)).program) {}
 
-  [[nodiscard]] StepRule step_rule() const override { return {4e-3 / fastest_rate(), StepRule::Kind::modelled}; }
+  [[nodiscard]] StepRule step_rule() const override {
+    return {4e-3 / fastest_rate(), StepRule::Kind::modelled};
+  }
   [[nodiscard]] KernelChoice kernels() const override { return {.program = program_}; }
   [[nodiscard]] Workload workload() const override { return {1, program_->cost()}; }
 
@@ -39,16 +43,18 @@ class LinearTracker : public PlainSystem {
   }
 
   void estimate(const Reading& reading, Estimates& estimates) const override {
-    const std::array means{reading.mean(kTeacherSquare), reading.mean(kProduct), reading.mean(kWeightSquare), reading.mean(kFilterError)};
+    const std::array means{reading.mean(kTeacherSquare), reading.mean(kProduct), reading.mean(kWeightSquare),
+                           reading.mean(kFilterError)};
     const auto implied = [&](auto pick) {
-      return implied_by({pick(means[0]), pick(means[1]), pick(means[2]), pick(means[3])}, exact_[reading.record].filter_variance,
-                        tracker_, reading.timeline.dt());
+      return implied_by({pick(means[0]), pick(means[1]), pick(means[2]), pick(means[3])},
+                        exact_[reading.record].filter_variance, tracker_, reading.timeline.dt());
     };
     std::map<std::string, Jackknife> all;
     for (const auto& [name, value] : implied([](const Jackknife& mean) { return mean.whole; }))
       all[name] = {value, {}, means[0].groups};
     for (int group = 0; group < means[0].groups; ++group) {
-      for (const auto& [name, value] : implied([group](const Jackknife& mean) { return mean.without[group]; }))
+      for (const auto& [name, value] :
+           implied([group](const Jackknife& mean) { return mean.without[group]; }))
         all[name].without[group] = value;
     }
     for (const auto& [name, jackknife] : all) estimates[name] = jackknife.estimate();
@@ -61,8 +67,9 @@ class LinearTracker : public PlainSystem {
 
   void require_short(const Timeline& timeline) const {
     if (timeline.dt() * fastest_rate() < 1) return;
-    settings().refuse("dt", fmt::format("dt = {} overshoots: it must be below {:.4g}", timeline.dt(), 1 / fastest_rate()),
-                      "Leave dt unset, or shorten it.");
+    settings().refuse(
+        "dt", fmt::format("dt = {} overshoots: it must be below {:.4g}", timeline.dt(), 1 / fastest_rate()),
+        "Leave dt unset, or shorten it.");
   }
 
   Tracker tracker_;
@@ -90,7 +97,8 @@ Model declare() {
       {{"sensory_capacity", "information flow over transfer entropy rate", "1", "C", headline}}};
   for (std::size_t i = 0, count = quantities.size(); i < count; ++i) {
     const Observable of = quantities[i].observable;
-    quantities.push_back({{of.name + "_continuum", of.long_name + ", as dt goes to 0", of.units, of.symbol, other_theory}});
+    quantities.push_back(
+        {{of.name + "_continuum", of.long_name + ", as dt goes to 0", of.units, of.symbol, other_theory}});
   }
   return plain_model<LinearTracker>(
       {.name = "linear-tracker",
@@ -99,8 +107,10 @@ Model declare() {
                       number_key("gain", 1.0, "the trap's centre per teacher", kAnyNumber, "g"),
                       number_key("teacher_rate", 1.0, "rate at which the teacher forgets", kPositive, "a"),
                       number_key("teacher_variance", 1.0, "its stationary variance", kPositive, "s"),
-                      number_key("temperature", 1.0, "temperature of the bath", kPositive, "T"), common_key("duration", 4.0)},
-       .checks = {"trajectories = 20011\nkeep = 300\ndt = 0.01\ntimes = [0.1, 0.6]\n[sweep]\nstiffness = [1, 4]"},
+                      number_key("temperature", 1.0, "temperature of the bath", kPositive, "T"),
+                      common_key("duration", 4.0)},
+       .checks =
+           {"trajectories = 20011\nkeep = 300\ndt = 0.01\ntimes = [0.1, 0.6]\n[sweep]\nstiffness = [1, 4]"},
        .default_trajectories = 200'000,
        .lacks = {"relax_time", "integrator", "step_bias"}},
       std::move(quantities));

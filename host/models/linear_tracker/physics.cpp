@@ -20,7 +20,8 @@ class Powers {
   [[nodiscard]] Powers mixed(double own, const Powers& other, double factor) const {
     Powers sum = *this;
     for (std::size_t i = 0; i < terms_.size(); ++i)
-      sum.terms_[i].second = own * terms_[i].second + (i < other.terms_.size() ? factor * other.terms_[i].second : 0);
+      sum.terms_[i].second =
+          own * terms_[i].second + (i < other.terms_.size() ? factor * other.terms_[i].second : 0);
     return sum;
   }
 
@@ -62,9 +63,11 @@ std::pair<Coefficients, Coefficients> information_coefficients(const Tracker& tr
   const double kept = 1 - tracker.stiffness * dt;
   const double pull = tracker.stiffness * tracker.gain * dt;
   const Powers one(1);
-  const Powers teacher = Powers(2 * rate * tracker.teacher_variance * dt).driving(teacher_kept * teacher_kept, tracker.teacher_variance);
+  const Powers teacher = Powers(2 * rate * tracker.teacher_variance * dt)
+                             .driving(teacher_kept * teacher_kept, tracker.teacher_variance);
   const Powers covariance = teacher.mixed(teacher_kept * pull, one, 0).driving(teacher_kept * kept, 0);
-  const Powers added = covariance.mixed(2 * kept * pull, teacher, pull * pull).mixed(1, one, 2 * tracker.temperature * dt);
+  const Powers added =
+      covariance.mixed(2 * kept * pull, teacher, pull * pull).mixed(1, one, 2 * tracker.temperature * dt);
   const Powers weight = added.driving(kept * kept, tracker.temperature / tracker.stiffness);
   const Expr teacher_square = teacher.at_step("teacher");
   return {{teacher_square, covariance.at_step("covariance"), weight.at_step("weight")},
@@ -83,7 +86,9 @@ Expr filter_variance(const Tracker& tracker, double dt) {
   const Expr first = Expr::parameter("first excess", tracker.teacher_variance - steady);
   const Expr left = pow(Expr::parameter("contraction", contraction), Expr::input(Source::step));
   return Expr::parameter("steady variance", steady) +
-         first * left / (1 + first * Expr::parameter("curvature", signal / (1 + signal * steady) / (1 - contraction)) * (1 - left));
+         first * left /
+             (1 + first * Expr::parameter("curvature", signal / (1 + signal * steady) / (1 - contraction)) *
+                      (1 - left));
 }
 
 }  // namespace
@@ -109,9 +114,10 @@ TypedPhysics physics_of(const Tracker& tracker, double dt) {
 
   // The sums' terms are arranged so that their large parts cancel before they are rounded.
   const auto [before, after] = information_coefficients(tracker, dt);
-  const Expr learned = move * (after.weight * (2 * weight + move) + after.both * teacher) +
-                       weight * ((after.weight - before.weight) * weight + (after.both - before.both) * teacher) +
-                       (after.teacher - before.teacher) * teacher * teacher;
+  const Expr learned =
+      move * (after.weight * (2 * weight + move) + after.both * teacher) +
+      weight * ((after.weight - before.weight) * weight + (after.both - before.both) * teacher) +
+      (after.teacher - before.teacher) * teacher * teacher;
 
   const Expr pull = stiffness * gain * step;
   const Expr uncertainty = filter_variance(tracker, dt);
@@ -125,9 +131,11 @@ TypedPhysics physics_of(const Tracker& tracker, double dt) {
           .settled_moving = {},
           .start_moving = {teacher, weight, estimate},
           .fixed = {},
-          .moving = {teacher + (sqrt(2 * decay * variance) * normal(1) - decay * teacher), weight + move, corrected - decay * corrected},
+          .moving = {teacher + (sqrt(2 * decay * variance) * normal(1) - decay * teacher), weight + move,
+                     corrected - decay * corrected},
           .sums = {sum(0) - stiffness * move * (lag + 0.5 * move), sum(1) + learned, sum(2) + transfer},
-          .values = {teacher * teacher, teacher * weight, weight * weight, (teacher - estimate) * (teacher - estimate), sum(0),
+          .values = {teacher * teacher, teacher * weight, weight * weight,
+                     (teacher - estimate) * (teacher - estimate), sum(0),
                      sum(1) + Expr::input(Source::record), sum(2)},
           .table = {}};
 }

@@ -19,8 +19,10 @@ Moments first_moments(const Tracker& tracker) {
 Moments drift_of(const Moments& now, const Tracker& tracker, double dt) {
   const auto& [rate, variance, stiffness, gain, temperature] = tracker;
   const double lag = now.weight - 2 * gain * now.covariance + gain * gain * now.teacher;
-  return {0, -stiffness * (now.covariance - gain * now.teacher),
-          2 * (temperature - stiffness * (now.weight - gain * now.covariance)) + dt * stiffness * stiffness * lag, 0};
+  return {
+      0, -stiffness * (now.covariance - gain * now.teacher),
+      2 * (temperature - stiffness * (now.weight - gain * now.covariance)) + dt * stiffness * stiffness * lag,
+      0};
 }
 
 /// Written so that dt = 0 gives the limit.
@@ -28,15 +30,19 @@ Rates rates_of(const Moments& now, double filter_variance, const Tracker& tracke
   const auto log_growth = [dt](double rate) { return dt > 0 ? std::log1p(rate * dt) / dt : rate; };
   const Moments drift = drift_of(now, tracker, dt);
   const double determinant = now.teacher * now.weight - now.covariance * now.covariance;
-  const double determinant_drift = now.teacher * drift.weight - drift.covariance * (2 * now.covariance + dt * drift.covariance);
+  const double determinant_drift =
+      now.teacher * drift.weight - drift.covariance * (2 * now.covariance + dt * drift.covariance);
   const double signal = std::pow(tracker.stiffness * tracker.gain, 2) / (2 * tracker.temperature);
   return {-tracker.stiffness * (drift.weight / 2 - tracker.gain * drift.covariance),
           (log_growth(drift.weight / now.weight) - log_growth(determinant_drift / determinant)) / 2,
-          (log_growth(signal * filter_variance) + signal * (now.filter_error - filter_variance) / (1 + dt * signal * filter_variance)) / 2};
+          (log_growth(signal * filter_variance) +
+           signal * (now.filter_error - filter_variance) / (1 + dt * signal * filter_variance)) /
+              2};
 }
 
 Numbers with_totals(Numbers numbers, const Rates& totals) {
-  numbers.insert({{"heat", totals.heat}, {"learned", totals.information}, {"transfer_entropy", totals.transfer}});
+  numbers.insert(
+      {{"heat", totals.heat}, {"learned", totals.information}, {"transfer_entropy", totals.transfer}});
   return numbers;
 }
 
@@ -67,7 +73,8 @@ Numbers implied_by(const Moments& moments, double filter_variance, const Tracker
           {"sensory_capacity", tracker.gain == 0 ? kNaN : rates.information / rates.transfer}};
 }
 
-std::vector<Exact> chain_theory(const Tracker& tracker, const Timeline& timeline, const Heartbeat& heartbeat) {
+std::vector<Exact> chain_theory(const Tracker& tracker, const Timeline& timeline,
+                                const Heartbeat& heartbeat) {
   const double dt = timeline.dt();
   const double kept = 1 - tracker.teacher_rate * dt;
   const double renewed = 2 * tracker.teacher_rate * tracker.teacher_variance * dt;
@@ -79,9 +86,11 @@ std::vector<Exact> chain_theory(const Tracker& tracker, const Timeline& timeline
     for (const std::uint64_t end = timeline.step(exact.size()); step < end; ++step) {
       if (step % 65536 == 0) heartbeat(0);
       const Rates rates = rates_of(now, now.filter_error, tracker, dt);
-      totals = {totals.heat + dt * rates.heat, totals.information + dt * rates.information, totals.transfer + dt * rates.transfer};
+      totals = {totals.heat + dt * rates.heat, totals.information + dt * rates.information,
+                totals.transfer + dt * rates.transfer};
       const Moments drift = drift_of(now, tracker, dt);
-      now = {kept * kept * now.teacher + renewed, kept * (now.covariance + dt * drift.covariance), now.weight + dt * drift.weight,
+      now = {kept * kept * now.teacher + renewed, kept * (now.covariance + dt * drift.covariance),
+             now.weight + dt * drift.weight,
              kept * kept * now.filter_error / (1 + signal * now.filter_error) + renewed};
     }
     exact.push_back({with_totals(implied_by(now, now.filter_error, tracker, dt), totals), now.filter_error});
@@ -89,7 +98,8 @@ std::vector<Exact> chain_theory(const Tracker& tracker, const Timeline& timeline
   return exact;
 }
 
-std::vector<Numbers> continuum_theory(const Tracker& tracker, const Timeline& timeline, const Heartbeat& heartbeat) {
+std::vector<Numbers> continuum_theory(const Tracker& tracker, const Timeline& timeline,
+                                      const Heartbeat& heartbeat) {
   // In units of the first moments, so that one tolerance suits them all.
   const Moments unit = first_moments(tracker);
   const double unit_covariance = std::sqrt(unit.teacher * unit.weight);
@@ -113,7 +123,8 @@ std::vector<Numbers> continuum_theory(const Tracker& tracker, const Timeline& ti
     const double time = timeline.time_reached(record);
     integrate_ode(equations, state, time - timeline.interval_before(record), time, 1e-11, heartbeat);
     const Moments now = moments(state);
-    exact.push_back(with_totals(implied_by(now, now.filter_error, tracker, 0), {state[3] * tracker.temperature, state[4], state[5]}));
+    exact.push_back(with_totals(implied_by(now, now.filter_error, tracker, 0),
+                                {state[3] * tracker.temperature, state[4], state[5]}));
   }
   return exact;
 }

@@ -25,8 +25,8 @@ struct Moments {
 
 double information(const Moments& moments);
 
-/// What follows from the moments at one time, by name. The rates are those of the next step; the Kalman filter
-/// takes its error to be `filter_variance`.
+/// What follows from the moments at one time, by name. The rates are those of the next step; the Kalman
+/// filter takes its error to be `filter_variance`.
 Numbers implied_by(const Moments& moments, double filter_variance, const Tracker& tracker, double dt);
 
 struct Exact {
@@ -35,6 +35,7 @@ struct Exact {
 };
 
 std::vector<Exact> chain_theory(const Tracker& tracker, const Timeline& timeline, const Heartbeat& heartbeat);
-std::vector<Numbers> continuum_theory(const Tracker& tracker, const Timeline& timeline, const Heartbeat& heartbeat);
+std::vector<Numbers> continuum_theory(const Tracker& tracker, const Timeline& timeline,
+                                      const Heartbeat& heartbeat);
 
 }  // namespace thermolearn::linear_tracker

@@ -77,7 +77,8 @@ Model declare() {
       .summary = "a network stores examples with random labels by the Hebbian rule, in a batch or online",
       .parameters = {shared_key("size"), shared_key("alpha"), shared_key("examples"), shared_key("mode"),
                      shared_key("learning_rate"), shared_key("ramp_time"), shared_key("stiffness"),
-                     shared_key("temperature"), shared_key("readout_gain"), data_key("data"), data_key("test_data"), data_key("label_column"), data_key("standardize")},
+                     shared_key("temperature"), shared_key("readout_gain"), data_key("data"),
+                     data_key("test_data"), data_key("label_column"), data_key("standardize")},
       .observables =
           {
               {"weight_second_moment", "mean square of a weight", "weight^2", R"(\langle w^2 \rangle)"},
@@ -132,7 +133,10 @@ Model declare() {
                  "[sweep]\nmode = ['batch', 'online']\nsize = [10, 100, 1100, 40000]"},
       .default_trajectories = 64,
       .reports_spreads = true,
-      .for_config = [](const Config& config) { return given_batch::for_config(declare(), config, given_batch::Force::sum); },
+      .for_config =
+          [](const Config& config) {
+            return given_batch::for_config(declare(), config, given_batch::Force::sum);
+          },
   };
 }
 

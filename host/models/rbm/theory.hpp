@@ -26,7 +26,9 @@ double log_likelihood(const Machine& machine, const Vector& weights);
 /// The mean of s(v) - s(v').
 Vector mean_update(const Machine& machine, const Vector& weights);
 
-/// Without noise, its flow. With exact model samples and very few weights, its equilibrium once that is reached.
-std::vector<Numbers> solve(const Machine& machine, Vector weights, const Timeline& timeline, const Heartbeat& heartbeat);
+/// Without noise, its flow. With exact model samples and very few weights, its equilibrium once that is
+/// reached.
+std::vector<Numbers> solve(const Machine& machine, Vector weights, const Timeline& timeline,
+                           const Heartbeat& heartbeat);
 
 }  // namespace thermolearn::rbm

@@ -11,24 +11,36 @@ namespace {
 
 QuadratureRule even_rule(double from, double to, double panels) {
   std::vector<double> edges(static_cast<std::size_t>(panels) + 1);
-  for (std::size_t i = 0; i < edges.size(); ++i) edges[i] = std::lerp(from, to, static_cast<double>(i) / std::floor(panels));
+  for (std::size_t i = 0; i < edges.size(); ++i)
+    edges[i] = std::lerp(from, to, static_cast<double>(i) / std::floor(panels));
   return gauss_rule(edges);
 }
 
 /// The scatter of a sample's push acts like a further growth of the weights.
-double growth_of(const Learner& learner) { return 1 + (learner.batch_size > 0 ? learner.learning_rate / (2 * learner.batch_size) : 0); }
+double growth_of(const Learner& learner) {
+  return 1 + (learner.batch_size > 0 ? learner.learning_rate / (2 * learner.batch_size) : 0);
+}
 
-double critical_temperature(const Learner& learner) { return learner.learning_rate * (1 + learner.snr) * (1 + learner.snr - growth_of(learner)); }
+double critical_temperature(const Learner& learner) {
+  return learner.learning_rate * (1 + learner.snr) * (1 + learner.snr - growth_of(learner));
+}
 
 double steady_norm(const Learner& learner) {
   const double growth = growth_of(learner);
-  return std::max(1 + learner.snr, (growth + std::sqrt(growth * growth + 4 * learner.temperature / learner.learning_rate)) / 2);
+  return std::max(
+      1 + learner.snr,
+      (growth + std::sqrt(growth * growth + 4 * learner.temperature / learner.learning_rate)) / 2);
 }
 
 Numbers steady_state(const Learner& learner) {
   const double critical = critical_temperature(learner);
-  const double square = learner.temperature < critical ? (critical - learner.temperature) / (learner.learning_rate * growth_of(learner) * learner.snr) : 0;
-  return {{"critical_temperature", critical}, {"Q_steady", steady_norm(learner)}, {"alignment_steady", square / steady_norm(learner)}};
+  const double square =
+      learner.temperature < critical
+          ? (critical - learner.temperature) / (learner.learning_rate * growth_of(learner) * learner.snr)
+          : 0;
+  return {{"critical_temperature", critical},
+          {"Q_steady", steady_norm(learner)},
+          {"alignment_steady", square / steady_norm(learner)}};
 }
 
 double reach_of_norm(const Learner& learner) {
@@ -39,14 +51,16 @@ double reach_of_norm(const Learner& learner) {
 Numbers equilibrium(const Learner& learner, const Heartbeat& heartbeat) {
   // In the length of the weights, whose density is smooth at 0.
   const QuadratureRule rule =
-      even_rule(std::sqrt(std::max(0.0, steady_norm(learner) - reach_of_norm(learner))), std::sqrt(learner.largest_norm()), 16);
+      even_rule(std::sqrt(std::max(0.0, steady_norm(learner) - reach_of_norm(learner))),
+                std::sqrt(learner.largest_norm()), 16);
   std::vector<double> concentrations;
   for (const double length : rule.places) concentrations.push_back(learner.concentration() * length * length);
   const std::vector<Directions> directions = directions_at(concentrations, learner.size, heartbeat);
   std::vector<double> logs(directions.size());
   for (std::size_t i = 0; i < logs.size(); ++i) {
     logs[i] = (learner.size - 1) * std::log(rule.places[i]) + directions[i].log_normalizer -
-              learner.learning_rate * learner.size / learner.temperature * energy(std::pow(rule.places[i], 2), 0.0, 0.0);
+              learner.learning_rate * learner.size / learner.temperature *
+                  energy(std::pow(rule.places[i], 2), 0.0, 0.0);
   }
   Numbers means;
   double total = 0;
@@ -58,7 +72,8 @@ Numbers equilibrium(const Learner& learner, const Heartbeat& heartbeat) {
     total += weight;
     means["Q_equilibrium"] += weight * norm;
     means["alignment_equilibrium"] += weight * alignment;
-    means["energy_equilibrium"] += weight * learner.learning_rate * energy(norm, std::sqrt(norm * alignment), learner.snr);
+    means["energy_equilibrium"] +=
+        weight * learner.learning_rate * energy(norm, std::sqrt(norm * alignment), learner.snr);
     means["total_information_equilibrium"] += weight * (concentrations[i] * alignment - log_normalizer);
   }
   for (auto& [name, mean] : means) mean /= total;
@@ -78,15 +93,20 @@ Learner::Learner(const Settings& settings)
 
 double Learner::largest_norm() const { return steady_norm(*this) + reach_of_norm(*this); }
 
-std::vector<Directions> directions_at(const std::vector<double>& concentrations, double size, const Heartbeat& heartbeat) {
+std::vector<Directions> directions_at(const std::vector<double>& concentrations, double size,
+                                      const Heartbeat& heartbeat) {
   const auto integrated = [size](double concentration) {
     // The weight sin^(N - 2) exp(x cos^2) has one peak, and the rule covers only its neighbourhood.
-    const auto log_weight = [=](double angle) { return (size - 2) * std::log(std::sin(angle)) + concentration * std::pow(std::cos(angle), 2); };
-    const double peak = 2 * concentration > size - 2 ? std::asin(std::sqrt((size - 2) / (2 * concentration))) : std::numbers::pi / 2;
+    const auto log_weight = [=](double angle) {
+      return (size - 2) * std::log(std::sin(angle)) + concentration * std::pow(std::cos(angle), 2);
+    };
+    const double peak = 2 * concentration > size - 2 ? std::asin(std::sqrt((size - 2) / (2 * concentration)))
+                                                     : std::numbers::pi / 2;
     const double top = log_weight(std::max(peak, 1e-300));
     const auto edge = [&](double end) {
       double reach = 1e-6;
-      while (reach < std::abs(end - peak) && log_weight(peak + std::copysign(reach, end - peak)) > top - 36) reach *= 1.5;
+      while (reach < std::abs(end - peak) && log_weight(peak + std::copysign(reach, end - peak)) > top - 36)
+        reach *= 1.5;
       return peak + std::copysign(std::min(reach, std::abs(end - peak)), end - peak);
     };
     const QuadratureRule rule = even_rule(edge(0), edge(std::numbers::pi / 2), 8);
@@ -114,7 +134,8 @@ std::vector<Numbers> solve(const Learner& learner, const Timeline& timeline, con
   const double rate = learner.learning_rate;
   const auto equations = [&](const OdeState& at, double /*time*/) {
     return OdeState{rate * (1 + learner.snr - at[1]) * at[0],
-                    2 * rate * (growth_of(learner) * (at[1] + learner.snr * at[0] * at[0]) - at[1] * at[1]) + 2 * learner.temperature};
+                    2 * rate * (growth_of(learner) * (at[1] + learner.snr * at[0] * at[0]) - at[1] * at[1]) +
+                        2 * learner.temperature};
   };
   OdeState state{learner.first_overlap, learner.first_norm};
   std::vector<Numbers> theory;
@@ -124,8 +145,14 @@ std::vector<Numbers> solve(const Learner& learner, const Timeline& timeline, con
     const double alignment = state[0] * state[0] / state[1];
     const double potential = rate * energy(state[1], state[0], learner.snr);
     const double drop = rate * energy(learner.first_norm, learner.first_overlap, learner.snr) - potential;
-    theory.emplace_back(limits).insert({{"R", state[0]}, {"Q", state[1]}, {"alignment", alignment}, {"mutual_information", -std::log1p(-alignment) / 2},
-                                        {"entropy_change", std::log(state[1] / learner.first_norm) / 2}, {"energy", potential}, {"energy_drop", drop}, {"heat", drop}});
+    theory.emplace_back(limits).insert({{"R", state[0]},
+                                        {"Q", state[1]},
+                                        {"alignment", alignment},
+                                        {"mutual_information", -std::log1p(-alignment) / 2},
+                                        {"entropy_change", std::log(state[1] / learner.first_norm) / 2},
+                                        {"energy", potential},
+                                        {"energy_drop", drop},
+                                        {"heat", drop}});
   }
   return theory;
 }

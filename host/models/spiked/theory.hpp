@@ -9,7 +9,9 @@ struct Learner {
   explicit Learner(const Settings& settings);
 
   /// Under the mean force, with a bath.
-  [[nodiscard]] bool has_equilibrium() const { return batch_size == 0 && temperature > 0 && learning_rate > 0; }
+  [[nodiscard]] bool has_equilibrium() const {
+    return batch_size == 0 && temperature > 0 && learning_rate > 0;
+  }
   /// The equilibrium weights a direction by exp(concentration Q cos^2).
   [[nodiscard]] double concentration() const { return learning_rate * snr * size / (2 * temperature); }
   /// Beyond the equilibrium's reach.
@@ -30,7 +32,8 @@ struct Directions {
 };
 
 /// Of unit vectors weighted by exp(x cos^2), for each x.
-std::vector<Directions> directions_at(const std::vector<double>& concentrations, double size, const Heartbeat& heartbeat);
+std::vector<Directions> directions_at(const std::vector<double>& concentrations, double size,
+                                      const Heartbeat& heartbeat);
 
 std::vector<Numbers> solve(const Learner& learner, const Timeline& timeline, const Heartbeat& heartbeat);
 

@@ -47,7 +47,8 @@ class TeacherStudent final : public System {
     return {static_cast<std::int64_t>(problem_.size),
             problem_.size *
                 (1 + (revisits ? problem_.examples * (problem_.gaussian ? 1 : 0.2) * (problem_.heun ? 2 : 1)
-: 0)), 0, problem_.size * problem_.examples};
+                               : 0)),
+            0, problem_.size * problem_.examples};
   }
 
   [[nodiscard]] std::string note() const override {
@@ -158,7 +159,10 @@ std::vector<Parameter> parameters() {
        .symbol = R"(\lambda)"},
       shared_key("stiffness"),
       shared_key("temperature"),
-data_key("data"), data_key("test_data"), data_key("label_column"), data_key("standardize"),
+      data_key("data"),
+      data_key("test_data"),
+      data_key("label_column"),
+      data_key("standardize"),
   };
 }
 
@@ -265,7 +269,10 @@ Model declare() {
                  common + "mode = 'batch'\nsize = 300\nexamples = 40\ndt = 0.01\n" + typed},
       .default_trajectories = 64,
       .reports_spreads = true,
-      .for_config = [](const Config& config) { return given_batch::for_config(declare(), config, given_batch::Force::mean); },
+      .for_config =
+          [](const Config& config) {
+            return given_batch::for_config(declare(), config, given_batch::Force::mean);
+          },
   };
 }
 

@@ -51,8 +51,8 @@ enum Value {
   kValueCount = kFirstTerm + static_cast<int>(kTheorems)
 };
 
-/// The arrays, in multiples of the levels. With output memory the last two filters are of the last output and the weight,
-/// and their halves for an output of +1 follow kOtherHalf rows later.
+/// The arrays, in multiples of the levels. With output memory the last two filters are of the last output and
+/// the weight, and their halves for an output of +1 follow kOtherHalf rows later.
 enum Filter { kGivenHistory, kGivenTeacher, kGivenData, kFilters, kOtherHalf = 2 };
 
 struct Physics : LargeSystem {
@@ -60,7 +60,13 @@ struct Physics : LargeSystem {
   using Record = causal_network::Record;
   static constexpr Form kForm = Form::scalar;
 
-  enum Moving { kTeacher, kData, kOutput, kLevel, kFirstFiltered };  // then each filter at the weight's own level
+  enum Moving {
+    kTeacher,
+    kData,
+    kOutput,
+    kLevel,
+    kFirstFiltered
+  };  // then each filter at the weight's own level
   enum Sum { kHeatSum, kStationarySum, kTransferSum };
   static constexpr Sizes kSizes{.moving = 4 + kFilters, .sums = 3, .values = kValueCount};
 
@@ -79,7 +85,8 @@ struct Physics : LargeSystem {
   }
 
   template <class Team, class Replica>
-  THERMOLEARN_DEVICE static void step(Team& team, Replica& replica, const Parameters& given, std::uint64_t step) {
+  THERMOLEARN_DEVICE static void step(Team& team, Replica& replica, const Parameters& given,
+                                      std::uint64_t step) {
     using Lane = typename Team::Lane;
     auto& now = replica.moving;
     const int levels = whole(given.levels);
@@ -92,7 +99,8 @@ struct Physics : LargeSystem {
     const bool remembers = given.has_memory > 0;
     const Lane previous = remembers ? now[kOutput] : Lane(0);
     const Lane level = now[kLevel];
-    now[kOutput] = draw(team, given, given.output_below, (remembers ? 3 : 1) * levels, fma(previous, Lane(levels), level), u[2]);
+    now[kOutput] = draw(team, given, given.output_below, (remembers ? 3 : 1) * levels,
+                        fma(previous, Lane(levels), level), u[2]);
     const Lane situation = fma(now[kData], Lane(counts), now[kOutput]);
 
     team.once([&]() THERMOLEARN_BODY {
@@ -134,10 +142,13 @@ struct Physics : LargeSystem {
       counted = Lane(0);
       for (int w = 0; w < levels; ++w, counted = counted + Lane(1)) {
         THERMOLEARN_UNROLL
-        for (int row = 0; row < kFilters; ++row) own[row] = select(now[kLevel] < counted, own[row], filter[row * levels + w]);
+        for (int row = 0; row < kFilters; ++row)
+          own[row] = select(now[kLevel] < counted, own[row], filter[row * levels + w]);
       }
       for (int i = 0; i < kOtherHalf * levels && remembers; ++i) {
-        const Lane share = select(at_least(now[kLevel] - Lane(i % levels), Lane(i % levels) - now[kLevel]) > Lane(0), Lane(0), filter[kFilters * levels + i]);
+        const Lane share =
+            select(at_least(now[kLevel] - Lane(i % levels), Lane(i % levels) - now[kLevel]) > Lane(0),
+                   Lane(0), filter[kFilters * levels + i]);
         if (i < levels) {
           own[kGivenTeacher] = own[kGivenTeacher] + share;
         } else {
@@ -148,16 +159,18 @@ struct Physics : LargeSystem {
       for (int row = 0; row < kFilters; ++row) now[kFirstFiltered + row] = own[row];
     });
 
-    replica.sums[kHeatSum] = look_up(team.table(given, given.field), counts * counts, situation) * (now[kLevel] - level);
-    const Lane row = now[given.online > 0 ? kTeacher : kData] * Lane(levels);
+    replica.sums[kHeatSum] =
+        look_up(team.table(given, given.field), counts * counts, situation) * (now[kLevel] - level);
+    const Lane row =
+        fma(now[kTeacher], Lane(given.online * levels), now[kData] * Lane((1 - given.online) * levels));
     const auto* log_stationary = team.table(given, given.log_stationary);
     replica.sums[kStationarySum] = look_up(log_stationary, counts * levels, row + now[kLevel]) -
                                    look_up(log_stationary, counts * levels, row + level);
   }
 
   template <class Team, class Replica>
-  THERMOLEARN_DEVICE static auto observe(Team& team, const Replica& replica, const Parameters& given, double step,
-                                         const Record& record) {
+  THERMOLEARN_DEVICE static auto observe(Team& team, const Replica& replica, const Parameters& given,
+                                         double step, const Record& record) {
     using Lane = typename Team::Lane;
     const int levels = whole(given.levels);
     const Lane level = replica.moving[kLevel];
@@ -178,9 +191,9 @@ struct Physics : LargeSystem {
       values[kEntropyChange] = Lane(record.log_first) - log_marginal;
       values[kEntropyProduction] = values[kHeat] + values[kEntropyChange];
       values[kNonadiabaticPart] = replica.sums[kStationarySum] + values[kEntropyChange];
-      values[kTeacherInformation] =
-          (online ? log_filtered(kGivenTeacher) : listed(record.log_given_teacher, 2, replica.moving[kTeacher])) -
-          log_marginal;
+      values[kTeacherInformation] = (online ? log_filtered(kGivenTeacher)
+                                            : listed(record.log_given_teacher, 2, replica.moving[kTeacher])) -
+                                    log_marginal;
       values[kDataInformation] =
           (online ? log_filtered(kGivenData)
                   : listed(record.log_given_data, whole(given.samples) + 1, replica.moving[kData])) -
@@ -230,7 +243,8 @@ struct Physics : LargeSystem {
     const Lane update(given.update_probability);
     const auto spread = [&](auto filter, double table, Lane seen, Lane up) THERMOLEARN_BODY {
       const Lane of_one = update * seen;
-      const Array<Lane, 4> shares{{(update - of_one) * (Lane(1) - up), (update - of_one) * up, of_one * (Lane(1) - up), of_one * up}};
+      const Array<Lane, 4> shares{
+          {(update - of_one) * (Lane(1) - up), (update - of_one) * up, of_one * (Lane(1) - up), of_one * up}};
       const auto* drawn = team.table(given, table);
       const Lane kept = Lane(1) - update;
       for (int w = 0; w < levels; ++w, drawn += 4) {
@@ -246,8 +260,8 @@ struct Physics : LargeSystem {
 
   /// The same for one filter of output and weight.
   template <class Team, class Lane>
-  THERMOLEARN_DEVICE static void predict_pairs(Team& team, const Parameters& given, Filter which, double table, Lane seen,
-                                         std::uint64_t step) {
+  THERMOLEARN_DEVICE static void predict_pairs(Team& team, const Parameters& given, Filter which,
+                                               double table, Lane seen, std::uint64_t step) {
     const int levels = whole(given.levels);
     const auto filter = team.array(which * levels);
     Array<Lane, 2> shares{};

@@ -1,5 +1,5 @@
-// The soft committee machine with thermal noise. Inputs and noise are isotropic, so the teacher's vectors can lie
-// along the first axes, and need no memory.
+// The soft committee machine with thermal noise. Inputs and noise are isotropic, so the teacher's vectors can
+// lie along the first axes, and need no memory.
 #pragma once
 
 #include "thermolearn/physics/activation.hpp"
@@ -20,12 +20,12 @@ struct Parameters {
   double first_energy;
   LangevinStep langevin;
   // Arrays
-  double weights;     // [unit][size]
-  double inputs;      // [sample][size]
-  double pushes;      // [sample][unit]; without samples [unit][student and teacher units]
-  double overlaps;    // [unit][student and teacher units]: Q, then R
-  double rest;        // [unit][unit]: Q - R R^T
-  double force;       // like the weights; it and the next two only without samples
+  double weights;   // [unit][size]
+  double inputs;    // [sample][size]
+  double pushes;    // [sample][unit]; without samples [unit][student and teacher units]
+  double overlaps;  // [unit][student and teacher units]: Q, then R
+  double rest;      // [unit][unit]: Q - R R^T
+  double force;     // like the weights; it and the next two only without samples
   double increment;
   double first_force;
 };
@@ -62,7 +62,8 @@ struct Physics : LargeSystem {
   }
 
   template <class Team, class Replica>
-  THERMOLEARN_DEVICE static void step(Team& team, Replica& /*replica*/, const Parameters& given, std::uint64_t step) {
+  THERMOLEARN_DEVICE static void step(Team& team, Replica& /*replica*/, const Parameters& given,
+                                      std::uint64_t step) {
     if (given.batch_size > 0) return learn_from_samples(team, given, step);
     given.langevin.take(team, step, whole(given.hidden * given.size), team.array(given.weights),
                         team.array(given.force), team.array(given.increment), team.array(given.first_force),
@@ -82,8 +83,9 @@ struct Physics : LargeSystem {
     const Lane pairs = team.template sum<1>(hidden * units, [=](int pair, auto& sums) THERMOLEARN_BODY {
       const int k = pair / units;
       const int other = pair % units;
-      const Lane product = mean_activation_product(
-          overlaps[k * units + k], other < hidden ? overlaps[other * units + other] : Lane(1), overlaps[pair]);
+      const Lane product =
+          mean_activation_product(overlaps[k * units + k],
+                                  other < hidden ? overlaps[other * units + other] : Lane(1), overlaps[pair]);
       sums[0] = fma(Lane(other < hidden ? 0.5 : -1), product, sums[0]);
     })[0];
     const auto by_unit = team.template sum<2>(hidden, [=](int k, auto& sums) THERMOLEARN_BODY {
@@ -108,8 +110,8 @@ struct Physics : LargeSystem {
     values[kInformation] = log_volume - half_log_determinant(team, team.array(given.rest), hidden, hidden);
     if (step == 0) return values;
     values[kEntropyChange] = log_volume - Lane(given.hidden * log(given.first_norm) / 2);
-    values[kEnergyDrop] = Lane(given.first_energy) -
-                          fma(Lane(given.learning_rate), values[kError], Lane(given.weight_decay / 2) * by_unit[0]);
+    values[kEnergyDrop] = Lane(given.first_energy) - fma(Lane(given.learning_rate), values[kError],
+                                                         Lane(given.weight_decay / 2) * by_unit[0]);
     return values;
   }
 
@@ -134,12 +136,14 @@ struct Physics : LargeSystem {
         const Lane field = dot(team, size, weights + k * size, input) * per_root_size;
         team.once([=]() THERMOLEARN_BODY { fields[k] = field; });
       }
-      Lane error = team.template sum<1>(hidden + whole(given.teacher_hidden), [=](int i, auto& sums) THERMOLEARN_BODY {
-        sums[0] = sums[0] + activation(i < hidden ? -fields[i] : input[i - hidden]);
-      })[0];
+      Lane error =
+          team.template sum<1>(hidden + whole(given.teacher_hidden), [=](int i, auto& sums) THERMOLEARN_BODY {
+            sums[0] = sums[0] + activation(i < hidden ? -fields[i] : input[i - hidden]);
+          })[0];
       if (given.label_noise > 0) {
-        const Lane noise = team.template normals<1>(1, normals_for(Purpose::label_noise, index),
-                                                    [](int /*i*/, Lane z, auto& sums) THERMOLEARN_BODY { sums[0] = z; })[0];
+        const Lane noise =
+            team.template normals<1>(1, normals_for(Purpose::label_noise, index),
+                                     [](int /*i*/, Lane z, auto& sums) THERMOLEARN_BODY { sums[0] = z; })[0];
         error = fma(Lane(given.label_noise), noise, error);
       }
       const Lane scale = error * per_root_size * Lane(given.learning_rate / given.batch_size);
@@ -182,7 +186,8 @@ struct Physics : LargeSystem {
     for (int k = 0; k < hidden; ++k) {
       for (int j = 0; j <= k; ++j) {
         const Lane product =
-            dot(team, size - teachers, weights + (k * size + teachers), weights + (j * size + teachers)) * per_weight;
+            dot(team, size - teachers, weights + (k * size + teachers), weights + (j * size + teachers)) *
+            per_weight;
         team.once([=]() THERMOLEARN_BODY { rest[k * hidden + j] = rest[j * hidden + k] = product; });
       }
     }

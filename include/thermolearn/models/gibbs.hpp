@@ -1,5 +1,5 @@
-// Langevin learning on a fixed training set. The first chain has the temperature asked for; further ones share its
-// examples and sit at the nodes of the thermodynamic integration.
+// Langevin learning on a fixed training set. The first chain has the temperature asked for; further ones
+// share its examples and sit at the nodes of the thermodynamic integration.
 #pragma once
 
 #include "thermolearn/physics/activation.hpp"
@@ -69,13 +69,15 @@ struct Physics : LargeSystem {
     const auto weights = team.array(given.states);
     const Lane spread(sqrt(given.prior_variance));
     team.template normals<0>(whole(given.chain_count * given.size), normals_for(Purpose::start_normal, 0),
-                             [=](int i, Lane z, auto& /*sums*/) THERMOLEARN_BODY { weights[i] = spread * z; });
+                             [=](int i, Lane z, auto& /*sums*/)
+                                 THERMOLEARN_BODY { weights[i] = spread * z; });
     evaluate(team, given, 0);
     replica.fixed[kFirstEnergy] = energy_with_prior(team, given);
   }
 
   template <class Team, class Replica>
-  THERMOLEARN_DEVICE static void step(Team& team, Replica& replica, const Parameters& given, std::uint64_t step) {
+  THERMOLEARN_DEVICE static void step(Team& team, Replica& replica, const Parameters& given,
+                                      std::uint64_t step) {
     using Lane = typename Team::Lane;
     const int size = whole(given.size);
     const int chains = whole(given.chain_count);
@@ -89,8 +91,9 @@ struct Physics : LargeSystem {
         const Move<Team> move(team, given, chain);
         const Lane kick(sqrt(2 * given.chains[chain].step));
         team.each(size, [=](int i) THERMOLEARN_BODY {
-          move.next[i] = stage == 0 ? move.now[i] + fma(kick, move.next[i], move.drift(move.now, i))
-                                    : fma(Lane(0.5), move.drift(move.next, i) - move.drift(move.now, i), move.next[i]);
+          move.next[i] =
+              stage == 0 ? move.now[i] + fma(kick, move.next[i], move.drift(move.now, i))
+                         : fma(Lane(0.5), move.drift(move.next, i) - move.drift(move.now, i), move.next[i]);
         });
       }
       evaluate(team, given, 1);
@@ -112,8 +115,8 @@ struct Physics : LargeSystem {
   }
 
   template <class Team, class Replica>
-  THERMOLEARN_DEVICE static auto observe(Team& team, const Replica& replica, const Parameters& given, double step,
-                                         const Record& /*record*/) {
+  THERMOLEARN_DEVICE static auto observe(Team& team, const Replica& replica, const Parameters& given,
+                                         double step, const Record& /*record*/) {
     using Lane = typename Team::Lane;
     const auto weights = team.array(given.states);
     const auto energies = team.array(given.energies);
@@ -125,8 +128,9 @@ struct Physics : LargeSystem {
     Array<Lane, kValueCount> values{};
     const Lane overlap = values[kOverlap] = order[0] * Lane(1 / given.size);
     const Lane norm = values[kNorm] = order[1] * Lane(1 / given.size);
-    values[kGeneralizationError] = Lane(given.label_noise * given.label_noise / 2) +
-                                   mean_squared_error(given.is_erf > 0, Lane(given.teacher_norm), norm, overlap);
+    values[kGeneralizationError] =
+        Lane(given.label_noise * given.label_noise / 2) +
+        mean_squared_error(given.is_erf > 0, Lane(given.teacher_norm), norm, overlap);
     values[kTrainingError] = energies[0] * Lane(1 / given.examples);
     values[kHeat] = (replica.fixed[kFirstEnergy] - energy_with_prior(team, given)) * Lane(1 / given.size);
     for (int chain = 1; chain < whole(given.chain_count); ++chain)
@@ -170,8 +174,8 @@ struct Physics : LargeSystem {
 
   /// Positive if the Metropolis test is passed.
   template <class Team>
-  THERMOLEARN_DEVICE static auto margin_of(Team& team, const Parameters& given, const Move<Team>& move, int chain,
-                                           std::uint64_t step) {
+  THERMOLEARN_DEVICE static auto margin_of(Team& team, const Parameters& given, const Move<Team>& move,
+                                           int chain, std::uint64_t step) {
     using Lane = typename Team::Lane;
     const auto sums = team.template sum<2>(whole(given.size), [=](int i, auto& running) THERMOLEARN_BODY {
       const Lane shift = move.next[i] - move.now[i];
@@ -204,28 +208,39 @@ struct Physics : LargeSystem {
     const auto labels = team.array(given.labels);
     for (int example = 0; example < whole(given.examples); ++example) {
       team.template normals<0>(size, normals_for(Purpose::inputs, example),
-                               [=](int i, Lane z, auto& /*sums*/) THERMOLEARN_BODY { inputs[example * size + i] = z; });
+                               [=](int i, Lane z, auto& /*sums*/)
+                                   THERMOLEARN_BODY { inputs[example * size + i] = z; });
     }
     team.template normals<0>(whole(given.examples), normals_for(Purpose::label_noise, 0),
-                             [&](int example, Lane z, auto& /*sums*/) THERMOLEARN_BODY { labels[example] = z; });
+                             [&](int example, Lane z, auto& /*sums*/)
+                                 THERMOLEARN_BODY { labels[example] = z; });
     if (given.moments > 0) {
       const auto moments = team.array(given.moments);
-      const auto factor = [&](int i) THERMOLEARN_BODY { return Lane(i < size ? 1 / sqrt(given.size) : given.label_noise); };
-      const auto entry = [=](int example, int i) THERMOLEARN_BODY { return i < size ? inputs[example * size + i] : labels[example]; };
+      const auto factor = [&](int i) THERMOLEARN_BODY {
+        return Lane(i < size ? 1 / sqrt(given.size) : given.label_noise);
+      };
+      const auto entry = [=](int example, int i) THERMOLEARN_BODY {
+        return i < size ? inputs[example * size + i] : labels[example];
+      };
       for (int first = 0; first < whole(given.examples); first += Team::kRowsAtOnce) {
         const int left = whole(given.examples) - first;
         multiply<3, 4>(
             team, size + 1, size + 1, left < Team::kRowsAtOnce ? left : Team::kRowsAtOnce,
             [=](int i, int row) THERMOLEARN_BODY { return entry(first + row, i); },
             [=](int row, int j) THERMOLEARN_BODY { return entry(first + row, j); },
-            [=](int i, int j, Lane sum) THERMOLEARN_BODY { moments[i * (size + 1) + j] = first == 0 ? sum : moments[i * (size + 1) + j] + sum; });
+            [=](int i, int j, Lane sum) THERMOLEARN_BODY {
+              moments[i * (size + 1) + j] = first == 0 ? sum : moments[i * (size + 1) + j] + sum;
+            });
       }
-      team.each((size + 1) * (size + 1), [&](int i) THERMOLEARN_BODY { moments[i] = moments[i] * factor(i / (size + 1)) * factor(i % (size + 1)); });
+      team.each((size + 1) * (size + 1), [&](int i) THERMOLEARN_BODY {
+        moments[i] = moments[i] * factor(i / (size + 1)) * factor(i % (size + 1));
+      });
       return;
     }
     team.each(whole(given.examples), [&](int example) THERMOLEARN_BODY {
       const Lane field = inputs[example * size];
-      labels[example] = fma(Lane(given.label_noise), labels[example], given.is_erf > 0 ? activation(field) : field);
+      labels[example] =
+          fma(Lane(given.label_noise), labels[example], given.is_erf > 0 ? activation(field) : field);
     });
   }
 
@@ -254,7 +269,8 @@ struct Physics : LargeSystem {
     const auto weights = team.array(given.states) + 2 * which * chains * size;
     const auto gradients = weights + chains * size;
     const auto energies = team.array(given.energies) + which * chains;
-    if (!GivenData && given.moments > 0) return evaluate_by_moments<Rows, Columns>(team, given, weights, energies);
+    if (!GivenData && given.moments > 0)
+      return evaluate_by_moments<Rows, Columns>(team, given, weights, energies);
     const auto residuals = team.array(given.residuals);
     const Lane scale(1 / sqrt(given.size));
     const bool is_erf = given.is_erf > 0;
@@ -263,9 +279,11 @@ struct Physics : LargeSystem {
       const auto inputs = data(team, given, given.inputs) + first * size;
       const auto labels = data(team, given, given.labels) + first;
       multiply<Rows, Columns>(
-          team, rows, chains, size, [=](int row, int i) THERMOLEARN_BODY { return Lane(inputs[row * size + i]); },
+          team, rows, chains, size,
+          [=](int row, int i) THERMOLEARN_BODY { return Lane(inputs[row * size + i]); },
           [=](int i, int chain) THERMOLEARN_BODY { return weights[chain * size + i]; },
-          [=](int row, int chain, Lane sum) THERMOLEARN_BODY { residuals[chain * rows + row] = sum * scale; });
+          [=](int row, int chain, Lane sum)
+              THERMOLEARN_BODY { residuals[chain * rows + row] = sum * scale; });
       for (int chain = 0; chain < chains; ++chain) {
         const auto own = residuals + chain * rows;
         const Lane squares = team.template sum<1>(rows, [=](int row, auto& sums) THERMOLEARN_BODY {
@@ -278,7 +296,8 @@ struct Physics : LargeSystem {
         });
       }
       multiply<Rows, Columns>(
-          team, size, chains, rows, [=](int i, int row) THERMOLEARN_BODY { return Lane(inputs[row * size + i]); },
+          team, size, chains, rows,
+          [=](int i, int row) THERMOLEARN_BODY { return Lane(inputs[row * size + i]); },
           [=](int row, int chain) THERMOLEARN_BODY { return residuals[chain * rows + row]; },
           [=](int i, int chain, Lane sum) THERMOLEARN_BODY {
             gradients[chain * size + i] = first == 0 ? sum : gradients[chain * size + i] + sum;
@@ -286,10 +305,11 @@ struct Physics : LargeSystem {
     }
   }
 
-  /// A linear student's energy is a quadratic form of its distance from the teacher, which takes fewer operations than
-  /// the examples and loses no digits.
+  /// A linear student's energy is a quadratic form of its distance from the teacher, which takes fewer
+  /// operations than the examples and loses no digits.
   template <int Rows, int Columns, class Team, class Numbers>
-  THERMOLEARN_DEVICE static void evaluate_by_moments(Team& team, const Parameters& given, Numbers weights, Numbers energies) {
+  THERMOLEARN_DEVICE static void evaluate_by_moments(Team& team, const Parameters& given, Numbers weights,
+                                                     Numbers energies) {
     using Lane = typename Team::Lane;
     const int size = whole(given.size);
     const int chains = whole(given.chain_count);
@@ -298,15 +318,18 @@ struct Physics : LargeSystem {
     const Lane teacher(sqrt(given.size));
     const auto first_distance = [=](int chain) THERMOLEARN_BODY { return weights[chain * size] - teacher; };
     multiply<Rows, Columns>(
-        team, size, chains, size - 1, [=](int i, int j) THERMOLEARN_BODY { return moments[i * (size + 1) + j + 1]; },
+        team, size, chains, size - 1,
+        [=](int i, int j) THERMOLEARN_BODY { return moments[i * (size + 1) + j + 1]; },
         [=](int j, int chain) THERMOLEARN_BODY { return weights[chain * size + j + 1]; },
         [=](int i, int chain, Lane sum) THERMOLEARN_BODY {
-          gradients[chain * size + i] = fma(moments[i * (size + 1)], first_distance(chain), sum) - moments[i * (size + 1) + size];
+          gradients[chain * size + i] =
+              fma(moments[i * (size + 1)], first_distance(chain), sum) - moments[i * (size + 1) + size];
         });
     const auto of_noise = moments + size * (size + 1);
     for (int chain = 0; chain < chains; ++chain) {
       const Lane twice = team.template sum<1>(size, [=](int i, auto& sums) THERMOLEARN_BODY {
-        sums[0] = fma(i == 0 ? first_distance(chain) : weights[chain * size + i], gradients[chain * size + i] - of_noise[i], sums[0]);
+        sums[0] = fma(i == 0 ? first_distance(chain) : weights[chain * size + i],
+                      gradients[chain * size + i] - of_noise[i], sums[0]);
       })[0];
       team.once([=]() THERMOLEARN_BODY { energies[chain] = Lane(0.5) * (twice + of_noise[size]); });
     }
@@ -314,8 +337,8 @@ struct Physics : LargeSystem {
 
   /// The mean loss of the first chain on a table, and the share of wrong signs.
   template <class Team>
-  THERMOLEARN_DEVICE static auto examine(Team& team, const Parameters& given, double inputs_at, double labels_at,
-                                         double examples) {
+  THERMOLEARN_DEVICE static auto examine(Team& team, const Parameters& given, double inputs_at,
+                                         double labels_at, double examples) {
     using Lane = typename Team::Lane;
     const int size = whole(given.size);
     const auto weights = team.array(given.states);

@@ -1,5 +1,6 @@
-// Batch learning of the user's own examples, for random-labels and teacher-student. The labels are absorbed into the
-// inputs, and in units of k = T = 1 the potential is |w|^2 / 2 + rate(t) times the sum of U(stability).
+// Batch learning of the user's own examples, for random-labels and teacher-student. The labels are absorbed
+// into the inputs, and in units of k = T = 1 the potential is |w|^2 / 2 + rate(t) times the sum of
+// U(stability).
 #pragma once
 
 #include "thermolearn/physics/large_system.hpp"
@@ -60,7 +61,8 @@ struct Physics : LargeSystem {
   }
 
   template <class Team, class Replica>
-  THERMOLEARN_DEVICE static void step(Team& team, Replica& replica, const Parameters& given, std::uint64_t step) {
+  THERMOLEARN_DEVICE static void step(Team& team, Replica& replica, const Parameters& given,
+                                      std::uint64_t step) {
     using Lane = typename Team::Lane;
     const int size = whole(given.size);
     const auto weights = team.array(kWeights);
@@ -72,11 +74,13 @@ struct Physics : LargeSystem {
     replica.sums[kSwitchWork] = Lane(0);
     const auto find_force = [&]() THERMOLEARN_BODY {
       find_stabilities(team, given, given.pushing);
-      const Lane potential = team.template sum<1>(whole(given.pushing.count), [&](int example, auto& sums) THERMOLEARN_BODY {
-        sums[0] = sums[0] + potential_at(given, pushes[example]);
-        pushes[example] = given.push_at > 0 ? rate * given.function(given.push_at)(pushes[example])
-                                            : push_of(static_cast<RuleName>(whole(given.rule)), rate, pushes[example]);
-      })[0];
+      const Lane potential =
+          team.template sum<1>(whole(given.pushing.count), [&](int example, auto& sums) THERMOLEARN_BODY {
+            sums[0] = sums[0] + potential_at(given, pushes[example]);
+            pushes[example] = given.push_at > 0
+                                  ? rate * given.function(given.push_at)(pushes[example])
+                                  : push_of(static_cast<RuleName>(whole(given.rule)), rate, pushes[example]);
+          })[0];
       replica.sums[kSwitchWork] = fma(switched, potential, replica.sums[kSwitchWork]);
       switched = Lane(0);
       multiply<8, 1>(
@@ -91,8 +95,8 @@ struct Physics : LargeSystem {
 
   /// `rate` is that of this very moment.
   template <class Team, class Replica>
-  THERMOLEARN_DEVICE static auto observe(Team& team, const Replica& replica, const Parameters& given, double step,
-                                         const Record& rate) {
+  THERMOLEARN_DEVICE static auto observe(Team& team, const Replica& replica, const Parameters& given,
+                                         double step, const Record& rate) {
     using Lane = typename Team::Lane;
     const auto weights = team.array(kWeights);
     const auto stabilities = team.array(kRows * whole(given.size));
@@ -103,20 +107,22 @@ struct Physics : LargeSystem {
     for (int set = 0; set < (given.test.count > 0 ? 2 : 1); ++set) {
       const Examples& examples = set == 0 ? given.training : given.test;
       find_stabilities(team, given, examples);
-      const auto sums = team.template sum<4>(whole(examples.count), [&](int example, auto& running) THERMOLEARN_BODY {
-        const Lane u = stabilities[example];
-        running[0] = running[0] + u;
-        running[1] = running[1] + select(u > Lane(0), Lane(0), Lane(1));
-        running[2] = running[2] + readout_error(Lane(given.gain) * u);
-        running[3] = running[3] + potential_at(given, u);
-      });
+      const auto sums =
+          team.template sum<4>(whole(examples.count), [&](int example, auto& running) THERMOLEARN_BODY {
+            const Lane u = stabilities[example];
+            running[0] = running[0] + u;
+            running[1] = running[1] + select(u > Lane(0), Lane(0), Lane(1));
+            running[2] = running[2] + readout_error(Lane(given.gain) * u);
+            running[3] = running[3] + potential_at(given, u);
+          });
       const Lane share(1 / examples.count);
       values[kTestError] = sums[1] * share;
       if (set > 0) continue;
       values[kStability] = sums[0] * share;
       values[kTrainingError] = sums[1] * share;
       values[kReadoutRight] = Lane(1) - sums[2] * share;
-      const Lane energy_change = fma(Lane(held_rate), sums[3], Lane(0.5) * (square - replica.fixed[kFirstSquare]));
+      const Lane energy_change =
+          fma(Lane(held_rate), sums[3], Lane(0.5) * (square - replica.fixed[kFirstSquare]));
       values[kHeat] = (replica.sums[kSwitchWork] - energy_change) * Lane(1 / given.size);
       values[kWork] = fma(Lane(rate - held_rate), sums[3], replica.sums[kSwitchWork]) * Lane(1 / given.size);
     }
@@ -131,7 +137,8 @@ struct Physics : LargeSystem {
   }
 
   template <class Team>
-  THERMOLEARN_DEVICE static void find_stabilities(Team& team, const Parameters& given, const Examples& examples) {
+  THERMOLEARN_DEVICE static void find_stabilities(Team& team, const Parameters& given,
+                                                  const Examples& examples) {
     using Lane = typename Team::Lane;
     const int size = whole(given.size);
     const auto weights = team.array(kWeights);

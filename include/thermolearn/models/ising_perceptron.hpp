@@ -1,12 +1,12 @@
-// A perceptron with weights of +-1, packed in bits. The labels and the teacher are absorbed into the inputs, so the
-// teacher is all +1, a set bit is a wrong weight, and an example is right if its field is above 0.
+// A perceptron with weights of +-1, packed in bits. The labels and the teacher are absorbed into the inputs,
+// so the teacher is all +1, a set bit is a wrong weight, and an example is right if its field is above 0.
 #pragma once
 
 #include "thermolearn/physics/large_system.hpp"
 
 namespace thermolearn::ising_perceptron {
 
-/// Examples are padded to a multiple of kSpread with inputs of 0, and such ones are not counted.
+/// Examples are padded to whole registers with inputs of 0, and such ones are not counted.
 struct Parameters {
   double size;
   double examples;
@@ -17,6 +17,7 @@ struct Parameters {
   double has_data;
   double starts_at_teacher;
   double uniform_count;
+  double coarse_scale;
   // Tables
   double angles;       // [wrong weights]: the generalization error
   double boltzmann;    // [errors]
@@ -27,6 +28,8 @@ struct Parameters {
   double test_fields;
   double uniforms;
   double bits;
+  double coarse_terms;
+  double coarse_fields;
 };
 
 enum Value {
@@ -56,7 +59,9 @@ class Perceptron {
         padding_(static_cast<Real>(given.padded_examples - given.examples)),
         inputs_(given.has_data > 0 ? team.table(given, given.inputs) : team.array(given.inputs)),
         fields_(team.array(given.fields)),
-        bits_(reinterpret_cast<std::uint32_t*>(team.array(given.bits))) {}
+        bits_(reinterpret_cast<std::uint32_t*>(team.array(given.bits))),
+        coarse_terms_(reinterpret_cast<Coarse*>(team.array(given.coarse_terms))),
+        coarse_fields_(reinterpret_cast<Coarse*>(team.array(given.coarse_fields))) {}
 
   [[nodiscard]] THERMOLEARN_DEVICE Real weight(int i) const {
     return static_cast<Real>(1 - 2 * static_cast<int>(bits_[i / 32] >> (i % 32) & 1));
@@ -66,7 +71,8 @@ class Perceptron {
   template <class IsWrong>
   THERMOLEARN_DEVICE void set_weights(IsWrong is_wrong) const {
     team_.once([&]() THERMOLEARN_BODY {
-      for (int i = 0; i < size_; ++i) bits_[i / 32] = (i % 32 == 0 ? 0 : bits_[i / 32]) | (is_wrong(i) ? 1U << (i % 32) : 0);
+      for (int i = 0; i < size_; ++i)
+        bits_[i / 32] = (i % 32 == 0 ? 0 : bits_[i / 32]) | (is_wrong(i) ? 1U << (i % 32) : 0);
     });
   }
 
@@ -92,8 +98,8 @@ class Perceptron {
 
   [[nodiscard]] THERMOLEARN_DEVICE Real generalization_error(Real wrong) const {
     if (given_.test_examples == 0) return team_.table(given_, given_.angles)[static_cast<int>(wrong)];
-    const double errors = count_errors(team_.table(given_, given_.test_inputs), team_.array(given_.test_fields),
-                                       whole(given_.padded_test_examples));
+    const double errors = count_errors(team_.table(given_, given_.test_inputs),
+                                       team_.array(given_.test_fields), whole(given_.padded_test_examples));
     return static_cast<Real>((errors - given_.padded_test_examples) / given_.test_examples + 1);
   }
 
@@ -107,6 +113,20 @@ class Perceptron {
     })[0] - padding_;
   }
 
+  /// A flip makes an example wrong if the weight's term is at least half the field. Bytes show most of those,
+  /// in a quarter of the memory traffic, and that is enough to reject most moves.
+  [[nodiscard]] THERMOLEARN_DEVICE Real fewest_errors_after_flip(int i) const {
+    return team_.count_above(coarse_terms_ + i * padded_, coarse_fields_, padded_);
+  }
+
+  THERMOLEARN_DEVICE void coarsen_terms(int i) const {
+    coarsen(inputs_ + i * padded_, weight(i) * Real(given_.coarse_scale), coarse_terms_ + i * padded_);
+  }
+
+  THERMOLEARN_DEVICE void coarsen_fields() const {
+    coarsen(fields_, Real(given_.coarse_scale) / 2, coarse_fields_);
+  }
+
   /// Returns by how much the count of wrong weights grows.
   THERMOLEARN_DEVICE Real flip(int i) const {
     const Real before = weight(i);
@@ -116,6 +136,12 @@ class Perceptron {
   }
 
  private:
+  THERMOLEARN_DEVICE void coarsen(const Real* numbers, Real scale, Coarse* coarse) const {
+    team_.each(padded_, [=](int at) THERMOLEARN_BODY {
+      store_coarse(coarse + at, Lane(scale) * Access::load(numbers + at));
+    });
+  }
+
   THERMOLEARN_DEVICE void add(const Real* inputs, Real factor, Real* fields, int padded) const {
     team_.each(padded, [=](int at) THERMOLEARN_BODY {
       Access::store(fields + at, fma(Lane(factor), Access::load(inputs + at), Access::load(fields + at)));
@@ -141,6 +167,8 @@ class Perceptron {
   const Real* inputs_;
   Real* fields_;
   std::uint32_t* bits_;
+  Coarse* coarse_terms_;  // each input times its weight
+  Coarse* coarse_fields_;
 };
 
 /// A step is a sweep.
@@ -152,7 +180,7 @@ struct Metropolis : LargeSystem {
   enum Fixed { kFirstErrors };
   enum Sum { kAccepted };
   static constexpr Sizes kSizes{.moving = 2, .fixed = 1, .sums = 1, .values = kValueCount};
-  static constexpr int kSweepsBetweenRecounts = 64;
+  static constexpr int kSweepsBetweenRecounts = 256;
 
   template <class Team, class Replica>
   THERMOLEARN_DEVICE static void start(Team& team, Replica& replica, const Parameters& given) {
@@ -160,13 +188,19 @@ struct Metropolis : LargeSystem {
     if (given.has_data == 0) perceptron.draw_examples();
     auto* uniforms = team.array(given.uniforms);
     team.fill_uniforms(uniforms, whole(given.uniform_count), Purpose::start_uniform, 0);
-    perceptron.set_weights([&](int i) THERMOLEARN_BODY { return given.starts_at_teacher == 0 && uniforms[i] < 0.5; });
-    for (int i = 0; i < whole(given.size); ++i) replica.moving[kWrong] += perceptron.weight(i) < 0 ? 1 : 0;
+    perceptron.set_weights(
+        [&](int i) THERMOLEARN_BODY { return given.starts_at_teacher == 0 && uniforms[i] < 0.5; });
+    for (int i = 0; i < whole(given.size); ++i) {
+      team.spend(whole(given.padded_examples));
+      replica.moving[kWrong] += perceptron.weight(i) < 0 ? 1 : 0;
+      perceptron.coarsen_terms(i);
+    }
     replica.fixed[kFirstErrors] = replica.moving[kErrors] = perceptron.recount();
   }
 
   template <class Team, class Replica>
-  THERMOLEARN_DEVICE static void step(Team& team, Replica& replica, const Parameters& given, std::uint64_t step) {
+  THERMOLEARN_DEVICE static void step(Team& team, Replica& replica, const Parameters& given,
+                                      std::uint64_t step) {
     using Lane = typename Team::Lane;
     using Access = LaneAccess<Lane>;
     const Perceptron perceptron(team, given);
@@ -179,20 +213,25 @@ struct Metropolis : LargeSystem {
       Access::store(allowances + at, Lane(-given.temperature) * quick_log(Access::load(allowances + at)));
     });
     auto errors = (step + 1) % kSweepsBetweenRecounts == 0 ? perceptron.recount() : replica.moving[kErrors];
+    perceptron.coarsen_fields();
+    team.spend(static_cast<std::int64_t>(given.size * given.padded_examples) / kCoarseSpread);
     for (int move = 0, moves = whole(given.size); move < moves; ++move) {
       const auto i = static_cast<int>(places[move]);
+      if (perceptron.fewest_errors_after_flip(i) - errors > allowances[move]) continue;
       const auto after = perceptron.errors_after_flip(i);
       if (after - errors > allowances[move]) continue;
       errors = after;
       replica.moving[kWrong] += perceptron.flip(i);
       replica.sums[kAccepted] += 1;
+      perceptron.coarsen_terms(i);
+      perceptron.coarsen_fields();
     }
     replica.moving[kErrors] = errors;
   }
 
   template <class Team, class Replica>
-  THERMOLEARN_DEVICE static auto observe(Team& team, const Replica& replica, const Parameters& given, double step,
-                                         const Record& /*record*/) {
+  THERMOLEARN_DEVICE static auto observe(Team& team, const Replica& replica, const Parameters& given,
+                                         double step, const Record& /*record*/) {
     using Real = typename Team::Number;
     const Real wrong = replica.moving[kWrong];
     Array<Real, kValueCount> values{};
@@ -250,7 +289,8 @@ struct Enumeration : LargeSystem {
     }
     THERMOLEARN_UNROLL
     for (int i = 0; i <= kPerfect; ++i) replica.fixed[i] = Real(sums[i] / total);
-    const double beta = given.temperature > 0 ? 1 / given.temperature : 0;  // then only the fewest errors count
+    const double beta =
+        given.temperature > 0 ? 1 / given.temperature : 0;  // then only the fewest errors count
     replica.fixed[kLogZ] = Real((log(total) - beta * least) / given.size);
     replica.fixed[kEntropy] =
         Real((log(total) + beta * (sums[kTrainingError] / total * given.examples - least)) / given.size);

@@ -1,5 +1,5 @@
-// A Markov jump process by Gillespie's algorithm, with each jump picked from an alias table. A step is only a slice
-// of time: jumps 2n and 2n + 1 always take draw n. Times are in steps, which subtract exactly.
+// A Markov jump process by Gillespie's algorithm, with each jump picked from an alias table. A step is only a
+// slice of time: jumps 2n and 2n + 1 always take draw n. Times are in steps, which subtract exactly.
 #pragma once
 
 #include "thermolearn/physics/large_system.hpp"
@@ -19,8 +19,16 @@ struct Parameters {
   double best_currents;     // [state][column][jump]; 0 if that current is not followed
 };
 
-/// A cell holds two jumps, of which the first is the rarer. Its targets are packed as first + second / kMostStates.
-enum Entry { kFirstShare, kTargets, kWaits, kCurrents = kWaits + 2, kEntropies = kCurrents + 2, kEntries = kEntropies + 2 };
+/// A cell holds two jumps, of which the first is the rarer. Its targets are packed as first + second /
+/// kMostStates.
+enum Entry {
+  kFirstShare,
+  kTargets,
+  kWaits,
+  kCurrents = kWaits + 2,
+  kEntropies = kCurrents + 2,
+  kEntries = kEntropies + 2
+};
 
 inline constexpr int kMostStates = 2048;
 inline constexpr int kFewCells = 16;
@@ -60,28 +68,35 @@ struct Physics : LargeSystem {
   }
 
   template <class Team, class Replica>
-  THERMOLEARN_DEVICE static void step(Team& team, Replica& replica, const Parameters& given, std::uint64_t /*step*/) {
+  THERMOLEARN_DEVICE static void step(Team& team, Replica& replica, const Parameters& given,
+                                      std::uint64_t /*step*/) {
     using Lane = typename Team::Lane;
     auto& now = replica.moving;
     Lane state = now[kState];
     Lane wait = now[kWait] - Lane(1);
     Lane jumps = now[kJumpsLow];
-    const auto jump = [&](const auto& is_odd, const Choice<Lane>& if_odd, const Choice<Lane>& if_even) THERMOLEARN_BODY {
+    const auto jump = [&](const auto& is_odd, const Choice<Lane>& if_odd,
+                          const Choice<Lane>& if_even) THERMOLEARN_BODY {
       const Lane cell = fma(state, Lane(given.columns), select(is_odd, if_odd.column, if_even.column));
       const auto entries = entries_of(team, given, cell);
       const auto is_first = select(is_odd, if_odd.within, if_even.within) < entries[kFirstShare];
       const auto jumping = wait < Lane(0);
-      const auto taken = [&](Entry entry) THERMOLEARN_BODY { return select(is_first, entries[entry], entries[entry + 1]); };
+      const auto taken = [&](Entry entry) THERMOLEARN_BODY {
+        return select(is_first, entries[entry], entries[entry + 1]);
+      };
       const auto add = [&](Lane& sum, Lane term) THERMOLEARN_BODY { sum = select(jumping, sum + term, sum); };
       const Lane first_target = whole_part(entries[kTargets]);
-      state = select(jumping, select(is_first, first_target, (entries[kTargets] - first_target) * Lane(kMostStates)), state);
+      state = select(jumping,
+                     select(is_first, first_target, (entries[kTargets] - first_target) * Lane(kMostStates)),
+                     state);
       add(wait, -quick_log(select(is_odd, if_odd.spare, if_even.spare)) * taken(kWaits));
       add(jumps, Lane(1));
       add(replica.sums[kCurrentSum], taken(kCurrents));
       add(replica.sums[kEntropySum], taken(kEntropies));
       if (given.best_currents > 0) {
-        add(replica.sums[kBestSum], look_up(team.table(given, given.best_currents), 2 * whole(given.states * given.columns),
-                                            cell + cell + select(is_first, Lane(0), Lane(1))));
+        add(replica.sums[kBestSum],
+            look_up(team.table(given, given.best_currents), 2 * whole(given.states * given.columns),
+                    cell + cell + select(is_first, Lane(0), Lane(1))));
       }
       return any_below(wait, Lane(0));
     };
@@ -89,7 +104,9 @@ struct Physics : LargeSystem {
     if (any_below(wait, Lane(0))) {
       Lane pair = whole_part(Lane(0.5) * jumps);
       const auto is_odd = pair + pair < jumps;
-      const auto draw = [&]() THERMOLEARN_BODY { return team.choices(Purpose::step_uniform, now[kJumpsHigh], pair, whole(given.column_bits)); };
+      const auto draw = [&]() THERMOLEARN_BODY {
+        return team.choices(Purpose::step_uniform, now[kJumpsHigh], pair, whole(given.column_bits));
+      };
       for (auto drawn = draw(); jump(is_odd, drawn[1], drawn[0]);) {
         const Choice<Lane> second = drawn[1];
         pair = pair + Lane(1);
@@ -109,10 +126,10 @@ struct Physics : LargeSystem {
     const Lane excess = current - Lane(record.current);
     const Lane best_excess = replica.sums[kBestSum] - Lane(record.best_current);
     const Lane exponent = fma(Lane(given.tilt), current, Lane(-record.log_generating));
-    return Array<Lane, kValueCount>{{current, excess * excess, replica.sums[kEntropySum],
-                                     fma(replica.moving[kJumpsHigh], Lane(kPerHigh), replica.moving[kJumpsLow]),
-                                     replica.sums[kBestSum], best_excess * best_excess, exponent,
-                                     bounded_exp(exponent)}};
+    return Array<Lane, kValueCount>{
+        {current, excess * excess, replica.sums[kEntropySum],
+         fma(replica.moving[kJumpsHigh], Lane(kPerHigh), replica.moving[kJumpsLow]), replica.sums[kBestSum],
+         best_excess * best_excess, exponent, bounded_exp(exponent)}};
   }
 
  private:
@@ -121,7 +138,8 @@ struct Physics : LargeSystem {
     if (given.few_cells == 0) return look_up_row<kEntries>(team.table(given, given.cells), cell);
     Array<Lane, kEntries> entries;
     THERMOLEARN_UNROLL
-    for (int i = 0; i < kEntries; ++i) entries[i] = look_up(team.table(given, given.few_cells) + i * kFewCells, kFewCells, cell);
+    for (int i = 0; i < kEntries; ++i)
+      entries[i] = look_up(team.table(given, given.few_cells) + i * kFewCells, kFewCells, cell);
     return entries;
   }
 };

@@ -1,5 +1,5 @@
-// A restricted Boltzmann machine without biases, trained by contrastive divergence under thermal noise. Flipping a
-// visible unit with its weights changes nothing, so the teacher's pattern can be all +1.
+// A restricted Boltzmann machine without biases, trained by contrastive divergence under thermal noise.
+// Flipping a visible unit with its weights changes nothing, so the teacher's pattern can be all +1.
 #pragma once
 
 #include "thermolearn/models/rbm/enumeration.hpp"
@@ -34,7 +34,8 @@ class Sampler {
         if (sweeps == 0) {
           draw_state(log_z);
         } else {
-          draw_units(team_.array(given_.hidden_units), means + (sweep == 0 ? row : row + 1) * hidden_, hidden_);
+          draw_units(team_.array(given_.hidden_units), means + (sweep == 0 ? row : row + 1) * hidden_,
+                     hidden_);
         }
         draw_visible(row + 1);
         find_means(row + 1);
@@ -51,7 +52,8 @@ class Sampler {
         const Lane down = -rate * means[(row + 1) * hidden_ + j];
         const auto data = samples + row * visible;
         team_.each(visible, [=](int i) THERMOLEARN_BODY {
-          force[i] = fma(up, data[i], fma(down, data[visible + i], row == 0 ? -decay * weights[i] : force[i]));
+          force[i] =
+              fma(up, data[i], fma(down, data[visible + i], row == 0 ? -decay * weights[i] : force[i]));
         });
       }
     }
@@ -64,10 +66,12 @@ class Sampler {
     Lane fall(0);
     for (int row = 0; row < rows_; ++row) {
       for (int j = 0; j < hidden_; ++j) {
-        const Lane shift = dot(team_, visible_, increment + j * visible_, team_.array(given_.samples) + row * visible_);
+        const Lane shift =
+            dot(team_, visible_, increment + j * visible_, team_.array(given_.samples) + row * visible_);
         const Lane mean = team_.array(given_.means)[row * hidden_ + j];
         const Lane along = fma(select(shift > Lane(0), mean, -mean), Lane(0.5), Lane(0.5));
-        const Lane log_cosh_change = abs(shift) + quick_log(fma(Lane(1) - along, bounded_exp(Lane(-2) * abs(shift)), along));
+        const Lane log_cosh_change =
+            abs(shift) + quick_log(fma(Lane(1) - along, bounded_exp(Lane(-2) * abs(shift)), along));
         fall = row % 2 == 0 ? fall + log_cosh_change : fall - log_cosh_change;
       }
     }
@@ -78,7 +82,9 @@ class Sampler {
   }
 
  private:
-  THERMOLEARN_INLINE static int draws_for(int units) { return (units + kUniformsAtOnce - 1) / kUniformsAtOnce; }
+  THERMOLEARN_INLINE static int draws_for(int units) {
+    return (units + kUniformsAtOnce - 1) / kUniformsAtOnce;
+  }
 
   /// `mean(i)` is that of unit i.
   template <class Numbers, class Mean>
@@ -107,10 +113,11 @@ class Sampler {
       return toss(units, visible_, [=](int /*i*/) THERMOLEARN_BODY { return mean; });
     }
     const int patterns = whole(given_.patterns);
-    const Lane chosen =
-        at_most(whole_part(team_.uniforms(Purpose::step_uniform, draw_++)[0] * Lane(patterns)), Lane(patterns - 1));
+    const Lane chosen = at_most(
+        whole_part(team_.uniforms(Purpose::step_uniform, draw_++)[0] * Lane(patterns)), Lane(patterns - 1));
     const auto* table = team_.table(given_, given_.pattern_units);
-    team_.each(visible_, [=](int i) THERMOLEARN_BODY { units[i] = look_up(table + i * patterns, patterns, chosen); });
+    team_.each(visible_,
+               [=](int i) THERMOLEARN_BODY { units[i] = look_up(table + i * patterns, patterns, chosen); });
   }
 
   THERMOLEARN_DEVICE void draw_state(Lane log_z) {
@@ -173,7 +180,8 @@ struct Physics : LargeSystem {
   }
 
   template <class Team, class Replica>
-  THERMOLEARN_DEVICE static void step(Team& team, Replica& replica, const Parameters& given, std::uint64_t step) {
+  THERMOLEARN_DEVICE static void step(Team& team, Replica& replica, const Parameters& given,
+                                      std::uint64_t step) {
     using Lane = typename Team::Lane;
     const int count = whole(given.visible * given.hidden);
     const auto weights = team.array(given.weights);

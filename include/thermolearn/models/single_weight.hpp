@@ -59,7 +59,6 @@ struct Physics {
   static constexpr Sizes kSizes{
       .moving = 1 + Predicts, .fixed = 2, .sums = kFlipHeat + Predicts, .values = kValueCount};
 
-
   template <class Lane>
   using StartNoise = Noise<Lane, 1, 1 + Predicts>;
   template <class Lane>

@@ -16,9 +16,9 @@ struct Parameters {
   double first_overlap;
   double first_norm;
   LangevinStep langevin;
-  double concentration;    // of the equilibrium's directions, over Q; 0 if there is none
+  double concentration;  // of the equilibrium's directions, over Q; 0 if there is none
   double nodes_per_norm;
-  double log_normalizer;   // a table over Q of ln 1F1(1/2; N/2; concentration Q)
+  double log_normalizer;  // a table over Q of ln 1F1(1/2; N/2; concentration Q)
 };
 
 /// The arrays, in multiples of the size. With samples the next two hold one, and the push of those before it.
@@ -42,12 +42,14 @@ struct Physics : LargeSystem {
     const auto weights = team.array(kWeights);
     const Lane along(given.first_overlap * sqrt(given.size));
     const Lane across(sqrt((given.first_norm - given.first_overlap * given.first_overlap) * given.size));
-    team.each(whole(given.size),
-              [=](int i) THERMOLEARN_BODY { weights[i] = i == 0 ? along : i == 1 ? across : Lane(0); });
+    team.each(whole(given.size), [=](int i) THERMOLEARN_BODY {
+      weights[i] = i == 0 ? along : i == 1 ? across : Lane(0);
+    });
   }
 
   template <class Team, class Replica>
-  THERMOLEARN_DEVICE static void step(Team& team, Replica& /*replica*/, const Parameters& given, std::uint64_t step) {
+  THERMOLEARN_DEVICE static void step(Team& team, Replica& /*replica*/, const Parameters& given,
+                                      std::uint64_t step) {
     using Lane = typename Team::Lane;
     if (given.batch_size > 0) return learn_from_samples(team, given, step);
     const int size = whole(given.size);
@@ -69,13 +71,14 @@ struct Physics : LargeSystem {
     using Lane = typename Team::Lane;
     const auto weights = team.array(kWeights);
     const Lane overlap = weights[0] * Lane(1 / sqrt(given.size));
-    const Lane norm =
-        fma(dot(team, whole(given.size) - 1, weights + 1, weights + 1), Lane(1 / given.size), overlap * overlap);
+    const Lane norm = fma(dot(team, whole(given.size) - 1, weights + 1, weights + 1), Lane(1 / given.size),
+                          overlap * overlap);
     Array<Lane, kValueCount> values{{overlap, norm, overlap * overlap / at_least(norm, Lane(1e-30)),
                                      Lane(given.learning_rate) * energy(norm, overlap, Lane(given.snr))}};
     if (step > 0) {
       values[kEnergyDrop] =
-          Lane(given.learning_rate * energy(given.first_norm, given.first_overlap, given.snr)) - values[kEnergy];
+          Lane(given.learning_rate * energy(given.first_norm, given.first_overlap, given.snr)) -
+          values[kEnergy];
     }
     if (given.concentration == 0) return values;
     const Lane place = norm * Lane(given.nodes_per_norm);
@@ -101,7 +104,9 @@ struct Physics : LargeSystem {
     Lane decay(0);
     for (int drawn = 0; drawn < samples; ++drawn) {
       if (drawn > 0)
-        team.each(size, [=](int i) THERMOLEARN_BODY { push[i] = fma(pull, sample[i], drawn > 1 ? push[i] : Lane(0)); });
+        team.each(size, [=](int i) THERMOLEARN_BODY {
+          push[i] = fma(pull, sample[i], drawn > 1 ? push[i] : Lane(0));
+        });
       const auto sums = team.template normals<2>(size, normals_for(Purpose::inputs, step * samples + drawn),
                                                  [=](int i, Lane z, auto& running) THERMOLEARN_BODY {
                                                    const Lane weight = weights[i];

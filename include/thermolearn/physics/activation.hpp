@@ -10,8 +10,8 @@ THERMOLEARN_INLINE Lane activation_slope(Lane field) {
   return Lane(0.7978845608028654) * bounded_exp(Lane(-0.5) * field * field);
 }
 
-/// Single precision takes Abramowitz and Stegun's 26.2.17, which is good to 2e-7 and shares its exponential with the
-/// slope. The library's erf would take half of a training step.
+/// Single precision takes Abramowitz and Stegun's 26.2.17, which is good to 2e-7 and shares its exponential
+/// with the slope. The library's erf would take half of a training step.
 template <class Lane>
 THERMOLEARN_INLINE Lane activation(Lane field) {
   if constexpr (sizeof(typename LaneAccess<Lane>::Real) == sizeof(double)) {

@@ -74,7 +74,8 @@ struct Footprint {
   bool skews = false;  // rows that lie a multiple of 4 kB apart would evict each other from a CPU's cache
 
   [[nodiscard]] THERMOLEARN_INLINE int padded(int count) const {
-    return (count + granularity - 1) / granularity * granularity + (skews && count % 1024 == 0 ? granularity : 0);
+    return (count + granularity - 1) / granularity * granularity +
+           (skews && count % 1024 == 0 ? granularity : 0);
   }
   [[nodiscard]] THERMOLEARN_INLINE double bytes() const {
     return static_cast<double>(field_bytes + 8 * totals);

@@ -1,5 +1,5 @@
-// Large systems: a replica has arrays whose lengths are known only at run time, and a team works on them. On the
-// CPU the team is one thread, with a replica in each SIMD lane. On the GPU it is one thread or one block.
+// Large systems: a replica has arrays whose lengths are known only at run time, and a team works on them. On
+// the CPU the team is one thread, with a replica in each SIMD lane. On the GPU it is one thread or one block.
 //
 //     team.array(offset)[i]                       the replica's numbers; Workload::numbers says how many
 //     team.each(count, body)                      body(i) for every i below count, shared out over the team
@@ -7,15 +7,18 @@
 //     team.sum<Sums>(count, body)                 body(i, sums); every member gets the sums
 //     team.normals<Sums>(count, source, body)     body(i, z, sums), with the source's normal numbers
 //     team.uniforms(purpose, draw)                four uniform numbers
-//     team.choices(purpose, high, low, bits)      two Choices, from the draw 65,536 high + low of each lane's own
-//     team.table(parameters, at)                  Reals that all replicas share, stored behind the parameters
-//     look_up(table, length, index)               also look_up_row<Columns>(table, index), for a multiple of four
+//     team.choices(purpose, high, low, bits)      two Choices, from the draw 65,536 high + low of each lane's
+//     own team.table(parameters, at)                  Reals that all replicas share, stored behind the
+//     parameters look_up(table, length, index)               also look_up_row<Columns>(table, index), for a
+//     multiple of four
 //
 // Arrays are written only inside bodies, and bodies do not nest. Outside them all members do the same.
 //
-// In a *spread* system SIMD runs along the arrays instead, so that each replica may read them at places of its
-// own. Its arrays are plain Reals, in multiples of kSpread. A body handles `Team::Lane` numbers from i on, and
-// noise goes into arrays: team.fill_normals and fill_uniforms(array, count, purpose, index).
+// In a *spread* system SIMD runs along the arrays instead, so that each replica may read them at places of
+// its own. Its arrays are plain Reals, in multiples of kSpread. A body handles `Team::Lane` numbers from i
+// on, and noise goes into arrays: team.fill_normals and fill_uniforms(array, count, purpose, index). It may
+// keep Coarse copies of arrays, in multiples of kCoarseSpread: store_coarse(address, lane) and
+// team.count_above(a, b, count).
 #pragma once
 
 #include "thermolearn/physics/network.hpp"
@@ -24,6 +27,11 @@ namespace thermolearn {
 
 inline constexpr int kSpread = NetworkLayout::kWideLanes;
 inline constexpr int kUniformsAtOnce = 4;
+
+/// A number's whole part, cut off at +-kLargestCoarse. If one is above another, so are the numbers.
+using Coarse = std::int8_t;
+inline constexpr int kLargestCoarse = 127;
+inline constexpr int kCoarseSpread = 64;
 
 /// One of 2^bits columns, and two uniform numbers. In single precision the column and the first share a word.
 template <class Lane>
@@ -60,8 +68,9 @@ THERMOLEARN_DEVICE void multiply(Team& team, int rows, int columns, int depth, A
     const int first_column = tile % across * Columns;
     // A tile at the edge repeats its last row or column.
     const auto row = [=](int i) THERMOLEARN_BODY { return first_row + i < rows ? first_row + i : rows - 1; };
-    const auto column = [=](int j)
-                            THERMOLEARN_BODY { return first_column + j < columns ? first_column + j : columns - 1; };
+    const auto column = [=](int j) THERMOLEARN_BODY {
+      return first_column + j < columns ? first_column + j : columns - 1;
+    };
     Array<Array<Lane, Columns>, Rows> sums{};
     THERMOLEARN_ROLLED
     for (int k = 0; k < depth; ++k) {
@@ -79,7 +88,8 @@ THERMOLEARN_DEVICE void multiply(Team& team, int rows, int columns, int depth, A
     for (int i = 0; i < Rows; ++i) {
       THERMOLEARN_UNROLL
       for (int j = 0; j < Columns; ++j) {
-        if (first_row + i < rows && first_column + j < columns) store(first_row + i, first_column + j, sums[i][j]);
+        if (first_row + i < rows && first_column + j < columns)
+          store(first_row + i, first_column + j, sums[i][j]);
       }
     }
   });
@@ -125,8 +135,8 @@ struct LangevinStep {
   }
 };
 
-/// The parts of a large system's kernels that do not depend on the hardware. `Number` holds one of a replica's own
-/// numbers. Sums move into doubles after every step.
+/// The parts of a large system's kernels that do not depend on the hardware. `Number` holds one of a
+/// replica's own numbers. Sums move into doubles after every step.
 template <class Physics, class Number>
 struct LargeSystemOperations {
   using Own = LaneOperations<Physics, Number>;
@@ -146,8 +156,8 @@ struct LargeSystemOperations {
   }
 
   template <class Team>
-  THERMOLEARN_DEVICE static void advance(Team& team, const typename Own::View& view, int at, std::uint64_t from,
-                                         std::uint64_t to) {
+  THERMOLEARN_DEVICE static void advance(Team& team, const typename Own::View& view, int at,
+                                         std::uint64_t from, std::uint64_t to) {
     typename Own::Trajectory replica = Own::load_without_totals(view, at);
     THERMOLEARN_ROLLED
     for (std::uint64_t step = from; step < to; ++step) {
@@ -158,7 +168,8 @@ struct LargeSystemOperations {
   }
 
   template <class Team>
-  THERMOLEARN_DEVICE static Array<Number, Physics::kSizes.values> observe(Team& team, const typename Own::View& view,
+  THERMOLEARN_DEVICE static Array<Number, Physics::kSizes.values> observe(Team& team,
+                                                                          const typename Own::View& view,
                                                                           int at, std::uint64_t step,
                                                                           const double* record) {
     return Physics::observe(team, Own::load_whole(view, at), view.parameters(), static_cast<double>(step),
@@ -166,8 +177,8 @@ struct LargeSystemOperations {
   }
 };
 
-/// A scalar system has long chains of dependent operations. It needs neither `sum` nor `normals`, and only it may draw
-/// choices.
+/// A scalar system has long chains of dependent operations. It needs neither `sum` nor `normals`, and only it
+/// may draw choices.
 enum class Form { arrays, scalar, spread };
 
 /// What most large systems have in common.
@@ -188,6 +199,11 @@ struct SharedTables {
 template <std::floating_point T>
 THERMOLEARN_INLINE T look_up(const T* table, int /*length*/, T index) {
   return table[static_cast<int>(index)];
+}
+
+template <std::floating_point T>
+THERMOLEARN_INLINE void store_coarse(Coarse* address, T value) {
+  *address = static_cast<Coarse>(at_most(at_least(value, T(-kLargestCoarse)), T(kLargestCoarse)));
 }
 
 template <int Columns, std::floating_point T>

@@ -36,9 +36,7 @@ struct NetworkLayout {
   THERMOLEARN_INLINE explicit NetworkLayout(std::int64_t weights)
       : NetworkLayout(weights, weights > kLargestNarrow ? kWideLanes : 1) {}
   THERMOLEARN_INLINE NetworkLayout(std::int64_t weights, int lane_count)
-      : size(weights),
-        lanes(lane_count),
-        octets(static_cast<int>((weights - 1) / (kOctet * lanes)) + 1) {}
+      : size(weights), lanes(lane_count), octets(static_cast<int>((weights - 1) / (kOctet * lanes)) + 1) {}
 
   [[nodiscard]] THERMOLEARN_INLINE bool narrow() const { return lanes == 1; }
   [[nodiscard]] THERMOLEARN_INLINE bool has_unused_places() const { return size % (kOctet * lanes) != 0; }

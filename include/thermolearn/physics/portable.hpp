@@ -75,7 +75,8 @@ THERMOLEARN_INLINE T quick_cos(T x) {
   return std::cos(x);
 }
 
-/// These two may skip the special cases: the first takes at most 80 in size, and the second positive normal numbers.
+/// These two may skip the special cases: the first takes at most 80 in size, and the second positive normal
+/// numbers.
 template <class Lane>
 THERMOLEARN_INLINE Lane quick_exp(Lane x) {
   return exp(x);

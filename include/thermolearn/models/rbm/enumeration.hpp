@@ -1,5 +1,5 @@
-// Exact sums over a restricted Boltzmann machine's hidden states, and over a list of visible patterns: all of them,
-// or the user's examples.
+// Exact sums over a restricted Boltzmann machine's hidden states, and over a list of visible patterns: all of
+// them, or the user's examples.
 #pragma once
 
 #include "thermolearn/physics/large_system.hpp"
@@ -29,14 +29,14 @@ struct Parameters {
   double force;
   double increment;
   double spare;
-  double samples;         // [sample][data, then model][visible]
-  double means;           // of the hidden units, likewise
+  double samples;  // [sample][data, then model][visible]
+  double means;    // of the hidden units, likewise
   double hidden_units;
   double pattern_fields;  // [pattern][hidden]
   double pattern_logs;    // of the weight of each pattern, summed over the hidden states
   double pattern_spare;
-  double state_logs;      // the same for each hidden state
-  double state_spare;     // [hidden state], or the visible means [visible]
+  double state_logs;   // the same for each hidden state
+  double state_spare;  // [hidden state], or the visible means [visible]
 };
 
 /// State 0 has all units up.
@@ -87,7 +87,8 @@ class Enumeration {
     const auto fields = team_.array(given_.pattern_fields);
     const auto logs = team_.array(given_.pattern_logs);
     multiply<4, 2>(
-        team_, patterns_, hidden_, visible_, [&](int p, int i) THERMOLEARN_BODY { return pattern_unit(p, i); },
+        team_, patterns_, hidden_, visible_,
+        [&](int p, int i) THERMOLEARN_BODY { return pattern_unit(p, i); },
         [&](int i, int j) THERMOLEARN_BODY { return weights[j * visible_ + i]; },
         [&](int p, int j, Lane sum) THERMOLEARN_BODY { fields[p * hidden_ + j] = sum; });
     team_.each(patterns_, [&](int p) THERMOLEARN_BODY {
@@ -101,8 +102,9 @@ class Enumeration {
     weigh_patterns();
     const auto logs = team_.array(given_.pattern_logs);
     const auto* shares = team_.table(given_, given_.pattern_shares);
-    const Lane mean = team_.template sum<1>(
-        patterns_, [=](int p, auto& sums) THERMOLEARN_BODY { sums[0] = fma(Lane(shares[p]), logs[p], sums[0]); })[0];
+    const Lane mean = team_.template sum<1>(patterns_, [=](int p, auto& sums) THERMOLEARN_BODY {
+      sums[0] = fma(Lane(shares[p]), logs[p], sums[0]);
+    })[0];
     return mean - weigh_states();
   }
 
@@ -134,15 +136,18 @@ class Enumeration {
     const bool sweeps = given_.sweeps > 0;
     if (sweeps) follow_sweeps();
     team_.each(patterns_ * hidden_, [&](int i) THERMOLEARN_BODY {
-      fields[i] = tanh(fields[i]) * (Lane(shares[i / hidden_]) - (sweeps ? after_sweeps[i / hidden_] : Lane(0)));
+      fields[i] =
+          tanh(fields[i]) * (Lane(shares[i / hidden_]) - (sweeps ? after_sweeps[i / hidden_] : Lane(0)));
     });
     const Lane rate(given_.learning_rate);
     const Lane decay(given_.weight_decay);
     multiply<2, 4>(
-        team_, hidden_, visible_, patterns_, [&](int j, int p) THERMOLEARN_BODY { return fields[p * hidden_ + j]; },
+        team_, hidden_, visible_, patterns_,
+        [&](int j, int p) THERMOLEARN_BODY { return fields[p * hidden_ + j]; },
         [&](int p, int i) THERMOLEARN_BODY { return pattern_unit(p, i); },
-        [&](int j, int i, Lane sum)
-            THERMOLEARN_BODY { force[j * visible_ + i] = fma(rate, sum, -decay * weights[j * visible_ + i]); });
+        [&](int j, int i, Lane sum) THERMOLEARN_BODY {
+          force[j * visible_ + i] = fma(rate, sum, -decay * weights[j * visible_ + i]);
+        });
     if (sweeps) return;
     const auto logs = team_.array(given_.state_logs);
     for (int state = 0; state < states() / 2; ++state) {
@@ -180,7 +185,8 @@ class Enumeration {
     const auto* shares = team_.table(given_, given_.pattern_shares);
     const auto log_weight = [&](int pattern, int state) THERMOLEARN_BODY {
       Lane sum(0);
-      for (int j = 0; j < hidden_; ++j) sum = fma(fields[pattern * hidden_ + j], Lane(unit_of(state, j)), sum);
+      for (int j = 0; j < hidden_; ++j)
+        sum = fma(fields[pattern * hidden_ + j], Lane(unit_of(state, j)), sum);
       return sum;
     };
     team_.each(patterns_, [=](int p) THERMOLEARN_BODY { of_pattern[p] = Lane(shares[p]); });
@@ -188,7 +194,8 @@ class Enumeration {
       team_.spend(std::int64_t{states()} * patterns_ * hidden_);
       team_.each(states() / 2, [&](int state) THERMOLEARN_BODY {
         Lane sum(0);
-        for (int p = 0; p < patterns_; ++p) sum = fma(of_pattern[p], bounded_exp(log_weight(p, state) - pattern_logs[p]), sum);
+        for (int p = 0; p < patterns_; ++p)
+          sum = fma(of_pattern[p], bounded_exp(log_weight(p, state) - pattern_logs[p]), sum);
         of_state[state] = of_state[states() - 1 - state] = sum;
       });
       team_.each(patterns_ / 2, [&](int p) THERMOLEARN_BODY {
