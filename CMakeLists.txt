@@ -38,6 +38,7 @@ include(GNUInstallDirs)
 include(cmake/Sanitizer.cmake)
 include(cmake/Cuda.cmake)
 include(cmake/Kernels.cmake)
+include(cmake/Unity.cmake)
 
 # What all of our own sources are compiled with. Fused multiply-adds are written out, so that a result does
 # not depend on where the compiler would have placed them.
@@ -71,6 +72,7 @@ add_library(thermolearn_host OBJECT ${host_sources} ${PROJECT_BINARY_DIR}/all_mo
 target_link_libraries(thermolearn_host PUBLIC thermolearn_job cereal::cereal Eigen3::Eigen tomlplusplus::tomlplusplus PkgConfig::ZSTD
   PkgConfig::XXHASH ${CSV_LIBRARY} hdf5::hdf5_hl hdf5::hdf5)
 target_compile_definitions(thermolearn_host PRIVATE THERMOLEARN_VERSION="${PROJECT_VERSION}")
+compile_by_folder(thermolearn_host ${host_sources})
 
 add_library(thermolearn_job STATIC host/backend/ensemble.cpp host/backend/job.cpp host/backend/tally.cpp
   host/formula/evaluator.cpp host/formula/tape.cpp host/formula/expr.cpp)
@@ -103,6 +105,7 @@ endforeach()
 file(GLOB cli_sources CONFIGURE_DEPENDS host/cli/*.cpp)
 add_executable(thermolearn_command ${cli_sources})
 set_target_properties(thermolearn_command PROPERTIES OUTPUT_NAME thermolearn)
+compile_by_folder(thermolearn_command ${cli_sources})
 # In a wheel it shares the Python package's copy of the kernels.
 target_link_libraries(thermolearn_command PRIVATE
   $<IF:$<BOOL:${SKBUILD}>,thermolearn_shared,thermolearn> thermolearn_settings CLI11::CLI11 nlohmann_json::nlohmann_json)

@@ -57,6 +57,13 @@ class LargeTeam : public SharedTables<Real> {
   }
 
   template <class Body>
+  __device__ __forceinline__ void each_pair(int outer, int inner, const Body& body) const {
+    each(outer * inner, [&](int i) { body(i % outer, i / outer); });
+  }
+
+  __device__ __forceinline__ static void prefetch(const Real& /*number*/) {}
+
+  template <class Body>
   __device__ __forceinline__ void once(const Body& body) const {
     each(1, [&](int /*i*/) { body(); });
   }
@@ -119,9 +126,20 @@ class LargeTeam : public SharedTables<Real> {
     }
   }
 
-  [[nodiscard]] __device__ __forceinline__ Real count_above(const Coarse* a, const Coarse* b,
-                                                            int count) const {
-    return sum<1>(count, [=](int i, auto& sums) { sums[0] += a[i] > b[i] ? 1 : 0; })[0];
+  [[nodiscard]] __device__ __forceinline__ int count_above(const Coarse* a, const Coarse* b,
+                                                           int count) const {
+    return static_cast<int>(sum<1>(count, [=](int i, auto& sums) { sums[0] += a[i] > b[i] ? 1 : 0; })[0]);
+  }
+
+  __device__ __forceinline__ void coarsen(const Real* numbers, Real scale, Coarse* coarse, int count) const {
+    each(count, [=](int i) {
+      coarse[i] = static_cast<Coarse>(
+          at_most(at_least(scale * numbers[i], Real(-kLargestCoarse)), Real(kLargestCoarse)));
+    });
+  }
+
+  __device__ __forceinline__ void negate(Coarse* a, int count) const {
+    each(count, [=](int i) { a[i] = static_cast<Coarse>(-a[i]); });
   }
 
   __device__ __forceinline__ void fill_normals(Real* numbers, int count, Purpose purpose) const {

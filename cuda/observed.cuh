@@ -11,22 +11,19 @@ template <class Precision, int Values>
 class Observed {
  public:
   using Real = Precision;
-  using Loaded = Array<Real, Values>;
+  using Loaded = int;  // two sets of many values would not fit in the registers
   static constexpr int kValues = Values;
 
   __device__ __forceinline__ Observed(const Block& block, const RecordLaunch& records,
                                       const RecordTask& /*task*/)
       : values_(static_cast<const Real*>(records.values)), stride_(block.stride) {}
 
-  [[nodiscard]] __device__ __forceinline__ Array<Real, Values> load(int at) const {
+  [[nodiscard]] __device__ __forceinline__ static int load(int at) { return at; }
+
+  [[nodiscard]] __device__ __forceinline__ Array<Real, Values> observe(int at) const {
     Array<Real, Values> values;
     THERMOLEARN_UNROLL
     for (int i = 0; i < Values; ++i) values[i] = values_[stride_ * i + at];
-    return values;
-  }
-
-  [[nodiscard]] __device__ __forceinline__ static Array<Real, Values> observe(
-      const Array<Real, Values>& values) {
     return values;
   }
 

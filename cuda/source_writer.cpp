@@ -13,6 +13,8 @@ namespace {
 /// Of the 48 kB that a kernel may declare.
 constexpr std::size_t kMostControlBytes = 40'000;
 constexpr int kRegistersForPoints = 96;
+/// Longer steps need many registers of their own, and gain little from sharing their noise.
+constexpr std::size_t kFusedOperations = 320;
 
 std::string number(double value) {
   return std::isfinite(value) ? fmt::format("{:a}", value)
@@ -218,7 +220,8 @@ TypedSource write_source(const Program& program, std::size_t real_bytes) {
 
   const std::size_t registers = (sizes.moving + sizes.sums + constants.size()) * real_bytes / sizeof(float);
   const std::size_t fitting =
-      std::min(kMostControlBytes / control_bytes, kRegistersForPoints / std::max<std::size_t>(1, registers));
+      std::min({kMostControlBytes / control_bytes, kRegistersForPoints / std::max<std::size_t>(1, registers),
+                kFusedOperations * sizeof(float) / (real_bytes * program.step.code.size())});
   const char* real = real_bytes == sizeof(float) ? "float" : "double";
   return {
       fmt::format(

@@ -1,4 +1,4 @@
-"""The least-heat schedules of the three rules, as a table and as docs/optimal_protocols.png."""
+"""The least-heat schedules of the three rules, as a table and as optimal_protocols.png."""
 
 from pathlib import Path
 

@@ -11,6 +11,7 @@ file(GLOB unit_test_sources CONFIGURE_DEPENDS *_test.cpp)
 list(FILTER unit_test_sources EXCLUDE REGEX "/gpu_")
 add_executable(unit_tests ${unit_test_sources})
 target_link_libraries(unit_tests PRIVATE test_support thermolearn)
+compile_by_folder(unit_tests ${unit_test_sources})
 foreach(simd IN LISTS THERMOLEARN_SIMD_TARGETS)
   add_simd_objects(simd_probe_${simd} ${simd} support/simd_probe.cpp)
   target_link_libraries(unit_tests PRIVATE simd_probe_${simd})
@@ -31,6 +32,8 @@ if(avx512 IN_LIST THERMOLEARN_SIMD_TARGETS)
     COMMAND ${CMAKE_COMMAND} -DNM=${CMAKE_NM} "-DOBJECTS=$<TARGET_OBJECTS:unoptimised>;$<TARGET_OBJECTS:unoptimised_large>"
       -P ${CMAKE_CURRENT_SOURCE_DIR}/shared_symbols.cmake)
 endif()
+
+add_subdirectory(new_model)
 
 # The .cu files, built as C++ for the emulator. Properties of sources hold in this directory only.
 if(THERMOLEARN_HAS_CUDA)

@@ -35,6 +35,20 @@ TEST(Noise, PhiloxGivesItsPublishedAnswers) {
   }
 }
 
+TEST(Simd, QuickFunctionsAreGoodToAFewRoundings) {
+  for (const SimdProbe& probe : probes()) {
+    for (int step = -80'000; step <= 80'000; ++step) {
+      const auto x = static_cast<float>(step * 1.00037e-3);
+      const float y = std::exp(x);
+      float found[3];
+      probe.quick_functions(x, y, found);
+      ASSERT_NEAR(found[0] / std::exp(double{x}), 1, 3e-7) << x;
+      ASSERT_NEAR(found[1], std::log(double{y}), 3e-7 * std::abs(x)) << x;
+      ASSERT_NEAR(found[2], std::erf(x / std::sqrt(2.0)), 7e-7) << x;
+    }
+  }
+}
+
 TEST(Noise, CountersReachBeyond32Bits) {
   const std::uint64_t trajectory = (std::uint64_t{5} << 32) + 1280;
   const std::uint64_t draw = (std::uint64_t{7} << 32) + 3;

@@ -21,7 +21,7 @@ std::vector<Table> tables() {
           {"single_weight_prediction.csv", 9, 2e-7}};
 }
 
-bool is_key(const std::string& column) {
+bool is_setting(const std::string& column) {
   return std::set<std::string>{"rule",      "learning_rate", "ramp_time",    "duration",
                                "stiffness", "temperature",   "readout_gain", "flip_rate"}
       .contains(column);
@@ -32,7 +32,7 @@ Config config_from(const Row& row, double relaxations) {
   Config config("single-weight");
   config.set("ramp_time", 0.0).set("records", 3.0);
   for (const auto& [column, text] : row) {
-    if (is_key(column) && !(column == "duration" && text == "inf"))
+    if (is_setting(column) && !(column == "duration" && text == "inf"))
       config.parse_set(std::string(column).append("=").append(text));
   }
   const double stiffness = std::stod(row.at("stiffness"));
@@ -53,7 +53,7 @@ TEST(Reference, TheoryMeetsEveryRow) {
       const Result result = theory(config_from(row, 40));
       SCOPED_TRACE(std::get<std::string>(result.attributes.at("config")));
       for (const auto& [column, text] : row) {
-        if (is_key(column)) continue;
+        if (is_setting(column)) continue;
         EXPECT_NEAR(last(result, column + "_theory"), std::stod(text),
                     table.precision * std::max(1.0, std::abs(std::stod(text))))
             << column;
@@ -76,7 +76,7 @@ void expect_simulation_meets_every_row(double trajectories, const std::string& p
                                 on_cpu());
       SCOPED_TRACE(std::get<std::string>(result.attributes.at("config")));
       for (const auto& [column, text] : row) {
-        if (is_key(column)) continue;
+        if (is_setting(column)) continue;
         EXPECT_EQ(result.status(column, 2), Status::ok) << column;
         distances.push_back((last(result, column) - std::stod(text)) / last(result, column + "_stderr"));
         EXPECT_LT(std::abs(distances.back()), kErrors + step_bias) << column;

@@ -1,4 +1,4 @@
-"""Runs clang-tidy once on every source of a build, and once per instruction set on SIMD code."""
+"""Runs clang-tidy on every source of a build: a kernel's once for each model, and SIMD code for each width."""
 
 import json
 import os
@@ -10,19 +10,26 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 GCC_ONLY = re.compile(r"-f(no-)?sched|-fvect-cost|-Wno-maybe-uninitialized|-f(no-)?sanitize")
+VARIANT = re.compile(r"-DTHERMOLEARN_(SIMD|MODEL)=")
 
 
 def distinct_commands(build: Path) -> list[list[str]]:
     """clang-tidy cannot read nvcc's commands, so .cu files are taken from the emulator's build."""
-    commands: dict[tuple[str, ...], list[str]] = {}
+    commands = []
+    covered: set[tuple[str, str]] = set()
     for entry in json.loads((build / "compile_commands.json").read_text()):
         compiler, *arguments = shlex.split(entry["command"])
-        if compiler.endswith("nvcc") or Path(entry["file"]).is_relative_to(build.resolve()):
+        source = Path(entry["file"])
+        if compiler.endswith("nvcc") or (
+            source.is_relative_to(build.resolve()) and source.parent.name != "Unity"
+        ):
             continue
         flags = [flag for flag in arguments[: arguments.index("-o")] if not GCC_ONLY.match(flag)]
-        variant = [flag for flag in flags if flag.startswith(("-DTHERMOLEARN_SIMD", "-DTHERMOLEARN_MODEL="))]
-        commands.setdefault((entry["file"], *variant), ["clang-tidy", "--quiet", entry["file"], "--", *flags])
-    return list(commands.values())
+        variants = {(str(source), flag) for flag in flags if VARIANT.match(flag)} or {(str(source), "")}
+        if not variants <= covered:
+            commands.append(["clang-tidy", "--quiet", "--config-file=.clang-tidy", str(source), "--", *flags])
+        covered |= variants
+    return sorted(commands, key=lambda command: "/Unity/" not in command[3])  # the longest first
 
 
 def passes(command: list[str]) -> bool:

@@ -6,18 +6,25 @@
 
 namespace thermolearn::cpu::THERMOLEARN_SIMD {
 
+/// Packing four registers into one shuffles their numbers, but alike for every array.
 template <class Real>
-THERMOLEARN_INLINE void store_coarse(Coarse* address, Pack<Real> value) {
-  const auto whole =
-      to_index(at_most(at_least(value, Pack<Real>(-kLargestCoarse)), Pack<Real>(kLargestCoarse)));
-#if defined(__AVX2__) && !defined(__AVX512F__)  // GCC 12 would narrow them one by one
-  if constexpr (sizeof(Real) == sizeof(float)) {
-    const auto both = bits_as<__m256i>(whole);
-    const __m128i halves = _mm_packs_epi32(_mm256_castsi256_si128(both), _mm256_extracti128_si256(both, 1));
-    return store_vector(address, _mm_cvtsi128_si64(_mm_packs_epi16(halves, halves)));
-  }
+THERMOLEARN_INLINE Vector<Coarse> coarsened(const Real* numbers, float scale) {
+  using Lane = Pack<float>;
+  const auto part = [=](int i) THERMOLEARN_BODY {
+    const Lane scaled = Lane(scale) * Lane::load_converted(numbers + i * Lane::kLanes);
+    return to_index(at_most(at_least(scaled, Lane(-kLargestCoarse)), Lane(kLargestCoarse)));
+  };
+#if defined(__x86_64__)
+  using Integers = Vector<long long>;
+  const auto pair = [=](int i) THERMOLEARN_BODY {
+    return THERMOLEARN_X86(packs_epi32)(bits_as<Integers>(part(i)), bits_as<Integers>(part(i + 1)));
+  };
+  return bits_as<Vector<Coarse>>(THERMOLEARN_X86(packs_epi16)(pair(0), pair(2)));
+#else
+  const auto pair = [=](int i)
+                        THERMOLEARN_BODY { return vcombine_s16(vmovn_s32(part(i)), vmovn_s32(part(i + 1))); };
+  return vcombine_s8(vmovn_s16(pair(0)), vmovn_s16(pair(2)));
 #endif
-  store_vector(address, __builtin_convertvector(whole, Vector<Coarse, Pack<Real>::kLanes>));
 }
 
 THERMOLEARN_INLINE int lanes_above(Vector<Coarse> a, Vector<Coarse> b) {

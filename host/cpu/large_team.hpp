@@ -34,6 +34,19 @@ class Loops : public SharedTables<Real> {
     for (int i = 0; i < count; i += Stride) body(i);
   }
 
+  template <class Body>
+  THERMOLEARN_INLINE void each_pair(int outer, int inner, const Body body) const {
+    for (int i = 0; i < outer; ++i) {
+      for (int j = 0; j < inner; ++j) body(i, j);
+    }
+  }
+
+  /// Into the second-level cache.
+  template <class Number>
+  THERMOLEARN_INLINE static void prefetch(const Number& number) {
+    if constexpr (sizeof number > sizeof(Real)) __builtin_prefetch(&number, 0, 2);
+  }
+
  protected:
   /// Short partial sums keep the rounding of a long array small, and two of them hide an addition's latency.
   template <int Sums, class Body>
@@ -199,11 +212,21 @@ class SpreadTeam : public Loops<Real, Pack<Real>::kLanes> {
     return sums;
   }
 
-  [[nodiscard]] THERMOLEARN_INLINE Real count_above(const Coarse* a, const Coarse* b, int count) const {
+  [[nodiscard]] THERMOLEARN_INLINE int count_above(const Coarse* a, const Coarse* b, int count) const {
     int above = 0;
-    for (int i = 0; i < count; i += kRegisterBytes)
+    std::int64_t i = 0;
+    do {
       above += lanes_above(load_vector<Vector<Coarse>>(a + i), load_vector<Vector<Coarse>>(b + i));
-    return static_cast<Real>(above);
+    } while ((i += kRegisterBytes) < count);
+    return above;
+  }
+
+  THERMOLEARN_INLINE void coarsen(const Real* numbers, float scale, Coarse* coarse, int count) const {
+    for (int i = 0; i < count; i += kRegisterBytes) store_vector(coarse + i, coarsened(numbers + i, scale));
+  }
+
+  THERMOLEARN_INLINE void negate(Coarse* a, int count) const {
+    for (int i = 0; i < count; i += kRegisterBytes) store_vector(a + i, -load_vector<Vector<Coarse>>(a + i));
   }
 
   /// `count` is a multiple of kSpread kOctet.

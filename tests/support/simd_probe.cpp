@@ -3,6 +3,7 @@
 #include "cpu/box_muller.hpp"
 #include "cpu/philox.hpp"
 #include "cpu/tile.hpp"
+#include "thermolearn/physics/activation.hpp"
 
 namespace thermolearn::testing {
 namespace {
@@ -39,11 +40,17 @@ double normal(const Stream& stream, std::uint64_t first_trajectory, int lane, st
                                                                                   lane, draw);
 }
 
+void quick_functions(float x, float y, float* results) {
+  results[0] = quick_exp(Pack<float>(x)).lanes[1];
+  results[1] = quick_log(Pack<float>(y)).lanes[1];
+  results[2] = activation(Pack<float>(x)).lanes[1];
+}
+
 }  // namespace
 
 template <>
 SimdProbe simd_probe<Target::THERMOLEARN_SIMD>() {
-  return {run_philox, transform, normal};
+  return {run_philox, transform, normal, quick_functions};
 }
 
 }  // namespace thermolearn::testing

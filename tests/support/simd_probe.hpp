@@ -13,6 +13,8 @@ struct SimdProbe {
   /// The first normal of a draw, for the first trajectory of a tile plus `lane`.
   double (*normal)(const Stream& stream, std::uint64_t first_trajectory, int lane, std::uint64_t draw,
                    Precision precision);
+  /// quick_exp(x), quick_log(y) and activation(x), in single precision.
+  void (*quick_functions)(float x, float y, float* results);
 };
 
 template <Target Hardware>

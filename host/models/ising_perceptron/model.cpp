@@ -49,7 +49,7 @@ class IsingPerceptron : public PlainSystem {
     layout_.uniform_count = 2 * padded(size, kSpread * kUniformsAtOnce / 2);
     Arrays arrays;
     layout_.inputs = arrays.add(data_ ? 0 : padded(size * layout_.padded_examples, kSpread * kOctet));
-    layout_.fields = arrays.add(layout_.padded_examples);
+    layout_.fields = arrays.add(2 * layout_.padded_examples);
     layout_.test_fields = arrays.add(layout_.padded_test_examples);
     layout_.uniforms = arrays.add(layout_.uniform_count);
     layout_.bits = arrays.add(padded(size / 32, kSpread));

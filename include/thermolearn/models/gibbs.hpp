@@ -277,6 +277,7 @@ struct Physics : LargeSystem {
     for (int first = 0; first < examples; first += Team::kRowsAtOnce) {
       const int rows = examples - first < Team::kRowsAtOnce ? examples - first : Team::kRowsAtOnce;
       const auto inputs = data(team, given, given.inputs) + first * size;
+      const auto next_inputs = inputs + (first + rows + rows <= examples ? rows * size : 0);
       const auto labels = data(team, given, given.labels) + first;
       multiply<Rows, Columns>(
           team, rows, chains, size,
@@ -297,7 +298,10 @@ struct Physics : LargeSystem {
       }
       multiply<Rows, Columns>(
           team, size, chains, rows,
-          [=](int i, int row) THERMOLEARN_BODY { return Lane(inputs[row * size + i]); },
+          [=](int i, int row) THERMOLEARN_BODY {
+            Team::prefetch(next_inputs[row * size + i]);
+            return Lane(inputs[row * size + i]);
+          },
           [=](int row, int chain) THERMOLEARN_BODY { return residuals[chain * rows + row]; },
           [=](int i, int chain, Lane sum) THERMOLEARN_BODY {
             gradients[chain * size + i] = first == 0 ? sum : gradients[chain * size + i] + sum;

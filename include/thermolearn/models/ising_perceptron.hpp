@@ -24,7 +24,7 @@ struct Parameters {
   double test_inputs;  // like the inputs
   double inputs;       // [weight][example]; an array unless they are the user's
   // Arrays
-  double fields;
+  double fields;  // and as many spare ones
   double test_fields;
   double uniforms;
   double bits;
@@ -57,14 +57,16 @@ class Perceptron {
         size_(whole(given.size)),
         padded_(whole(given.padded_examples)),
         padding_(static_cast<Real>(given.padded_examples - given.examples)),
+        coarse_scale_(static_cast<Real>(given.coarse_scale)),
         inputs_(given.has_data > 0 ? team.table(given, given.inputs) : team.array(given.inputs)),
         fields_(team.array(given.fields)),
+        spare_fields_(fields_ + padded_),
         bits_(reinterpret_cast<std::uint32_t*>(team.array(given.bits))),
         coarse_terms_(reinterpret_cast<Coarse*>(team.array(given.coarse_terms))),
         coarse_fields_(reinterpret_cast<Coarse*>(team.array(given.coarse_fields))) {}
 
   [[nodiscard]] THERMOLEARN_DEVICE Real weight(int i) const {
-    return static_cast<Real>(1 - 2 * static_cast<int>(bits_[i / 32] >> (i % 32) & 1));
+    return static_cast<Real>(1 - 2 * static_cast<int>(bits_[i >> 5] >> (i & 31) & 1));
   }
 
   /// `is_wrong(i)` says which weights are -1.
@@ -103,45 +105,57 @@ class Perceptron {
     return static_cast<Real>((errors - given_.padded_test_examples) / given_.test_examples + 1);
   }
 
-  [[nodiscard]] THERMOLEARN_DEVICE Real errors_after_flip(int i) const {
+  /// Leaves the fields that the flip would give in the spare ones, and returns the errors.
+  [[nodiscard]] THERMOLEARN_DEVICE Real try_flip(int i) const {
     const Real* inputs = inputs_ + i * padded_;
     const Real* fields = fields_;
+    Real* tried = spare_fields_;
     const Lane change(-2 * weight(i));
     return team_.template sum<1>(padded_, [=](int at, auto& sums) THERMOLEARN_BODY {
       const Lane field = fma(change, Access::load(inputs + at), Access::load(fields + at));
+      Access::store(tried + at, field);
       sums[0] = select(field > Lane(0), sums[0], sums[0] + Lane(1));
     })[0] - padding_;
   }
 
+  /// After try_flip. Returns by how much the count of wrong weights grows.
+  THERMOLEARN_DEVICE Real flip(int i) {
+    const Real before = weight(i);
+    Real* const old_fields = fields_;
+    fields_ = spare_fields_;
+    spare_fields_ = old_fields;
+    team_.once([&]() THERMOLEARN_BODY { bits_[i >> 5] ^= 1U << (i & 31); });
+    return before;
+  }
+
+  /// After flips, for the next Perceptron to find.
+  THERMOLEARN_DEVICE void put_fields_back() const {
+    Real* home = team_.array(given_.fields);
+    if (fields_ != home)
+      team_.each(padded_,
+                 [&](int at) THERMOLEARN_BODY { Access::store(home + at, Access::load(fields_ + at)); });
+  }
+
   /// A flip makes an example wrong if the weight's term is at least half the field. Bytes show most of those,
   /// in a quarter of the memory traffic, and that is enough to reject most moves.
-  [[nodiscard]] THERMOLEARN_DEVICE Real fewest_errors_after_flip(int i) const {
+  [[nodiscard]] THERMOLEARN_DEVICE int fewest_errors_after_flip(int i) const {
     return team_.count_above(coarse_terms_ + i * padded_, coarse_fields_, padded_);
   }
 
   THERMOLEARN_DEVICE void coarsen_terms(int i) const {
-    coarsen(inputs_ + i * padded_, weight(i) * Real(given_.coarse_scale), coarse_terms_ + i * padded_);
+    team_.coarsen(inputs_ + i * padded_, weight(i) * coarse_scale_, coarse_terms_ + i * padded_, padded_);
   }
 
   THERMOLEARN_DEVICE void coarsen_fields() const {
-    coarsen(fields_, Real(given_.coarse_scale) / 2, coarse_fields_);
+    team_.coarsen(fields_, coarse_scale_ / 2, coarse_fields_, padded_);
   }
 
-  /// Returns by how much the count of wrong weights grows.
-  THERMOLEARN_DEVICE Real flip(int i) const {
-    const Real before = weight(i);
-    add(inputs_ + i * padded_, -2 * before, fields_, padded_);
-    team_.once([&]() THERMOLEARN_BODY { bits_[i / 32] ^= 1U << (i % 32); });
-    return before;
+  THERMOLEARN_DEVICE void flip_coarse(int i) const {
+    team_.negate(coarse_terms_ + i * padded_, padded_);
+    coarsen_fields();
   }
 
  private:
-  THERMOLEARN_DEVICE void coarsen(const Real* numbers, Real scale, Coarse* coarse) const {
-    team_.each(padded_, [=](int at) THERMOLEARN_BODY {
-      store_coarse(coarse + at, Lane(scale) * Access::load(numbers + at));
-    });
-  }
-
   THERMOLEARN_DEVICE void add(const Real* inputs, Real factor, Real* fields, int padded) const {
     team_.each(padded, [=](int at) THERMOLEARN_BODY {
       Access::store(fields + at, fma(Lane(factor), Access::load(inputs + at), Access::load(fields + at)));
@@ -164,8 +178,10 @@ class Perceptron {
   int size_;
   int padded_;
   Real padding_;
+  Real coarse_scale_;
   const Real* inputs_;
   Real* fields_;
+  Real* spare_fields_;
   std::uint32_t* bits_;
   Coarse* coarse_terms_;  // each input times its weight
   Coarse* coarse_fields_;
@@ -203,29 +219,33 @@ struct Metropolis : LargeSystem {
                                       std::uint64_t step) {
     using Lane = typename Team::Lane;
     using Access = LaneAccess<Lane>;
-    const Perceptron perceptron(team, given);
+    Perceptron perceptron(team, given);
     const int half = whole(given.uniform_count) / 2;
     auto* places = team.array(given.uniforms);
     auto* allowances = places + half;
     team.fill_uniforms(places, 2 * half, Purpose::step_uniform, step);
-    team.each(half, [&](int at) THERMOLEARN_BODY {
-      Access::store(places + at, at_most(Access::load(places + at) * Lane(given.size), Lane(given.size - 1)));
-      Access::store(allowances + at, Lane(-given.temperature) * quick_log(Access::load(allowances + at)));
+    const Lane size(given.size);
+    const Lane examples(given.examples);
+    const Lane cooling(-given.temperature);
+    team.each(half, [=](int at) THERMOLEARN_BODY {
+      Access::store(places + at, at_most(Access::load(places + at) * size, size - Lane(1)));
+      Access::store(allowances + at,
+                    whole_part(at_most(cooling * quick_log(Access::load(allowances + at)), examples)));
     });
     auto errors = (step + 1) % kSweepsBetweenRecounts == 0 ? perceptron.recount() : replica.moving[kErrors];
     perceptron.coarsen_fields();
     team.spend(static_cast<std::int64_t>(given.size * given.padded_examples) / kCoarseSpread);
     for (int move = 0, moves = whole(given.size); move < moves; ++move) {
       const auto i = static_cast<int>(places[move]);
-      if (perceptron.fewest_errors_after_flip(i) - errors > allowances[move]) continue;
-      const auto after = perceptron.errors_after_flip(i);
+      if (perceptron.fewest_errors_after_flip(i) > static_cast<int>(errors + allowances[move])) continue;
+      const auto after = perceptron.try_flip(i);
       if (after - errors > allowances[move]) continue;
       errors = after;
       replica.moving[kWrong] += perceptron.flip(i);
+      perceptron.flip_coarse(i);
       replica.sums[kAccepted] += 1;
-      perceptron.coarsen_terms(i);
-      perceptron.coarsen_fields();
     }
+    perceptron.put_fields_back();
     replica.moving[kErrors] = errors;
   }
 
@@ -255,7 +275,7 @@ struct Enumeration : LargeSystem {
   template <class Team, class Replica>
   THERMOLEARN_DEVICE static void start(Team& team, Replica& replica, const Parameters& given) {
     using Real = typename Team::Number;
-    const Perceptron perceptron(team, given);
+    Perceptron perceptron(team, given);
     if (given.has_data == 0) perceptron.draw_examples();
     perceptron.set_weights([](int /*i*/) THERMOLEARN_BODY { return false; });
     const Real* boltzmann = team.table(given, given.boltzmann);
@@ -268,7 +288,7 @@ struct Enumeration : LargeSystem {
       if (visited > 0) {
         int i = 0;
         while ((visited >> i & 1) == 0) ++i;
-        errors = perceptron.errors_after_flip(i);
+        errors = perceptron.try_flip(i);
         wrong += perceptron.flip(i);
       }
       if (visited % kFlipsBetweenRecounts == 0) errors = perceptron.recount();

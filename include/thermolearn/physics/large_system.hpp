@@ -3,22 +3,22 @@
 //
 //     team.array(offset)[i]                       the replica's numbers; Workload::numbers says how many
 //     team.each(count, body)                      body(i) for every i below count, shared out over the team
+//     team.each_pair(outer, inner, body)          body(i, j), likewise
 //     team.once(body)                             body() by one member
 //     team.sum<Sums>(count, body)                 body(i, sums); every member gets the sums
 //     team.normals<Sums>(count, source, body)     body(i, z, sums), with the source's normal numbers
 //     team.uniforms(purpose, draw)                four uniform numbers
-//     team.choices(purpose, high, low, bits)      two Choices, from the draw 65,536 high + low of each lane's
-//     own team.table(parameters, at)                  Reals that all replicas share, stored behind the
-//     parameters look_up(table, length, index)               also look_up_row<Columns>(table, index), for a
-//     multiple of four
+//     team.choices(purpose, high, low, bits)      two Choices, from each lane's draw 65,536 high + low
+//     team.table(parameters, at)                  Reals that all replicas share, behind the parameters
+//     team.prefetch(number)                       a hint that it will be read soon
+//     look_up(table, length, index)               also look_up_row<Columns>, for a multiple of four
 //
 // Arrays are written only inside bodies, and bodies do not nest. Outside them all members do the same.
 //
 // In a *spread* system SIMD runs along the arrays instead, so that each replica may read them at places of
 // its own. Its arrays are plain Reals, in multiples of kSpread. A body handles `Team::Lane` numbers from i
 // on, and noise goes into arrays: team.fill_normals and fill_uniforms(array, count, purpose, index). It may
-// keep Coarse copies of arrays, in multiples of kCoarseSpread: store_coarse(address, lane) and
-// team.count_above(a, b, count).
+// keep Coarse copies of arrays, in multiples of kCoarseSpread, with team.coarsen, negate and count_above.
 #pragma once
 
 #include "thermolearn/physics/network.hpp"
@@ -61,38 +61,41 @@ THERMOLEARN_INLINE int whole(double number) { return static_cast<int>(number); }
 template <int Rows, int Columns, class Team, class A, class B, class Store>
 THERMOLEARN_DEVICE void multiply(Team& team, int rows, int columns, int depth, A a, B b, Store store) {
   using Lane = typename Team::Lane;
-  const int across = (columns + Columns - 1) / Columns;
   team.spend(std::int64_t{rows} * columns * depth);
-  team.each((rows + Rows - 1) / Rows * across, [=](int tile) THERMOLEARN_BODY {
-    const int first_row = tile / across * Rows;
-    const int first_column = tile % across * Columns;
-    // A tile at the edge repeats its last row or column.
-    const auto row = [=](int i) THERMOLEARN_BODY { return first_row + i < rows ? first_row + i : rows - 1; };
-    const auto column = [=](int j) THERMOLEARN_BODY {
-      return first_column + j < columns ? first_column + j : columns - 1;
-    };
-    Array<Array<Lane, Columns>, Rows> sums{};
-    THERMOLEARN_ROLLED
-    for (int k = 0; k < depth; ++k) {
-      Array<Lane, Rows> factors;
-      THERMOLEARN_UNROLL
-      for (int i = 0; i < Rows; ++i) factors[i] = a(row(i), k);
-      THERMOLEARN_UNROLL
-      for (int j = 0; j < Columns; ++j) {
-        const Lane other = b(k, column(j));
-        THERMOLEARN_UNROLL
-        for (int i = 0; i < Rows; ++i) sums[i][j] = fma(factors[i], other, sums[i][j]);
-      }
-    }
-    THERMOLEARN_UNROLL
-    for (int i = 0; i < Rows; ++i) {
-      THERMOLEARN_UNROLL
-      for (int j = 0; j < Columns; ++j) {
-        if (first_row + i < rows && first_column + j < columns)
-          store(first_row + i, first_column + j, sums[i][j]);
-      }
-    }
-  });
+  team.each_pair((columns + Columns - 1) / Columns, (rows + Rows - 1) / Rows,
+                 [=](int across, int down) THERMOLEARN_BODY {
+                   const int first_row = down * Rows;
+                   const int first_column = across * Columns;
+                   // A tile at the edge repeats its last row or column.
+                   Array<int, Rows> row;
+                   Array<int, Columns> column;
+                   THERMOLEARN_UNROLL
+                   for (int i = 0; i < Rows; ++i) row[i] = first_row + i < rows ? first_row + i : rows - 1;
+                   THERMOLEARN_UNROLL
+                   for (int j = 0; j < Columns; ++j)
+                     column[j] = first_column + j < columns ? first_column + j : columns - 1;
+                   Array<Array<Lane, Columns>, Rows> sums{};
+                   THERMOLEARN_ROLLED
+                   for (int k = 0; k < depth; ++k) {
+                     Array<Lane, Rows> factors;
+                     THERMOLEARN_UNROLL
+                     for (int i = 0; i < Rows; ++i) factors[i] = a(row[i], k);
+                     THERMOLEARN_UNROLL
+                     for (int j = 0; j < Columns; ++j) {
+                       const Lane other = b(k, column[j]);
+                       THERMOLEARN_UNROLL
+                       for (int i = 0; i < Rows; ++i) sums[i][j] = fma(factors[i], other, sums[i][j]);
+                     }
+                   }
+                   THERMOLEARN_UNROLL
+                   for (int i = 0; i < Rows; ++i) {
+                     THERMOLEARN_UNROLL
+                     for (int j = 0; j < Columns; ++j) {
+                       if (first_row + i < rows && first_column + j < columns)
+                         store(first_row + i, first_column + j, sums[i][j]);
+                     }
+                   }
+                 });
 }
 
 template <class Team, class A, class B>
@@ -199,11 +202,6 @@ struct SharedTables {
 template <std::floating_point T>
 THERMOLEARN_INLINE T look_up(const T* table, int /*length*/, T index) {
   return table[static_cast<int>(index)];
-}
-
-template <std::floating_point T>
-THERMOLEARN_INLINE void store_coarse(Coarse* address, T value) {
-  *address = static_cast<Coarse>(at_most(at_least(value, T(-kLargestCoarse)), T(kLargestCoarse)));
 }
 
 template <int Columns, std::floating_point T>

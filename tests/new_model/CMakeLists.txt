@@ -1,0 +1,10 @@
+# The model that docs/new-model.md adds, with its kernels for every back end.
+set(THERMOLEARN_MODEL_ROOT ${PROJECT_SOURCE_DIR}/examples/new_model)
+add_executable(new_model_check check.cpp ${THERMOLEARN_MODEL_ROOT}/host/models/resetting/model.cpp)
+select_model(new_model_check resetting)
+add_cpu_kernels(new_model resetting)
+if(THERMOLEARN_HAS_CUDA)
+  add_cuda_kernels(new_model resetting)
+endif()
+target_link_libraries(new_model_check PRIVATE ${parts} thermolearn thermolearn_settings GTest::gtest_main)
+add_test(NAME NewModel.MeetsItsTheoryOnEveryBackEnd COMMAND new_model_check)
