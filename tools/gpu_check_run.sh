@@ -32,6 +32,17 @@ checks() {
       compute-sanitizer --tool $tool --error-exitcode 1 --target-processes all bin/thermolearn run teacher-student \
         --backend cuda --quiet --set trajectories=3 --set rule=adatron --set dwell=0.001 --set duration=1e-6 \
         --set records=2 --sweep size=100,2000,40000 --sweep inputs=binary,gaussian | tail -n 1 || status=1
+      for run in "causal-network --sweep levels=2,9" jump-process "linear-tracker --set duration=0.01" \
+        "committee --set duration=0.01 --sweep size=10,400 --sweep batch_size=0,2" \
+        "spiked --set duration=0.01 --sweep size=10,500 --sweep batch_size=0,2" \
+        "rbm --set duration=0.02 --sweep hidden=2,10 --sweep batch_size=0,2" \
+        "gibbs --set duration=0.01 --set dt=0.005 --sweep size=8,48 --sweep student=linear,erf" \
+        "ising-perceptron --set sweeps=1 --set size=8 --sweep method=metropolis,enumeration" \
+        "learning-coefficient --set steps=20"; do
+        read -ra words <<<"$run"
+        compute-sanitizer --tool $tool --error-exitcode 1 --target-processes all bin/thermolearn run "${words[@]}" \
+          --backend cuda --quiet --set trajectories=3 --set records=2 | tail -n 1 || status=1
+      done
     done
   else
     echo "compute-sanitizer is not installed, so it did not run."

@@ -15,7 +15,7 @@ namespace {
 /// Errors come from 32 groups, so distances follow Student's t. One in a million exceeds this.
 constexpr double kLargestDistance = 6;
 
-CheckOutcome against_theory(const Result& result) {
+std::optional<CheckOutcome> against_theory(const Result& result) {
   double worst = 0;
   std::string worst_name;
   int compared = 0;
@@ -34,8 +34,10 @@ CheckOutcome against_theory(const Result& result) {
       worst_name = name;
     }
   }
-  return {"theory", compared > 0 && worst <= kLargestDistance,
-          fmt::format("{} values, the worst {:.1f} errors off ({})", compared, worst, worst_name)};
+  if (compared == 0 && result.attributes.contains("data_hash")) return std::nullopt;
+  return CheckOutcome{
+      "theory", compared > 0 && worst <= kLargestDistance,
+      fmt::format("{} values, the worst {:.1f} errors off ({})", compared, worst, worst_name)};
 }
 
 /// Rounding can send a path to the other side of a jump in the force, so a few may differ.
@@ -88,8 +90,10 @@ bool check(const Options& options, const std::function<void(const CheckOutcome&)
     Result reference;
     for (const Options& backend : backends) {
       Result result = run(config, backend);
-      std::vector<CheckOutcome> outcomes{against_theory(result)};
-      if (!reference.variables.empty()) outcomes.push_back(against_reference(result, reference, tolerance));
+      std::vector<CheckOutcome> outcomes;
+      if (const auto outcome = against_theory(result)) outcomes.push_back(*outcome);
+      if (reference.find("trajectory") != nullptr)
+        outcomes.push_back(against_reference(result, reference, tolerance));
       for (CheckOutcome& outcome : outcomes) {
         outcome.subject =
             fmt::format("{}, {}, {}", subject, backend.backend == "cpu" ? backend.simd : backend.backend,

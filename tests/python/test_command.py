@@ -135,7 +135,7 @@ def test_a_dry_run_reports_and_writes_nothing():
 
 def test_models_lists_and_describes():
     listed = [line.split()[0] for line in thermolearn("models").stdout.splitlines()]
-    assert listed == ["langevin", "random-labels", "single-weight", "teacher-student"]
+    assert len(listed) == 13 and all((ROOT / f"docs/{model}.md").exists() for model in listed)
     Path("mine.toml").write_text(thermolearn("models single-weight").stdout)
     assert thermolearn("run mine.toml --set trajectories=1000").stdout == thermolearn(SMALL).stdout
 
@@ -152,9 +152,8 @@ def test_without_a_gpu_auto_says_why_and_cuda_is_an_error():
 
 @pytest.mark.parametrize("example", sorted((ROOT / "examples").glob("*.toml")), ids=lambda path: path.name)
 def test_examples_run(example):
-    small = (
-        "--set trajectories=40 --set size=30" if "size" in example.read_text() else "--set trajectories=500"
-    )
+    has_size = re.search('model = "(random|teacher|committee|spiked|gibbs|ising)', example.read_text())
+    small = "--set trajectories=32 --set size=16" if has_size else "--set trajectories=500"
     assert "σ" in thermolearn(f"run {small}", example).stdout
 
 

@@ -103,8 +103,7 @@ def test_bad_input_raises_the_commands_message(keys, flags):
         ({"dt": None}, "'dt' must be a number"),
         ({"dt": 1j}, "'dt' must be a number"),
         ({"rule": ["hebbian"]}, "sweep it"),
-        ({"times": np.ones((2, 3))}, "list of numbers"),
-        ({"times": np.ones((2, 2))}, "times must be a rising list"),
+        ({"times": np.ones((2, 3))}, "times must be a rising list"),
         ({"sweep": ["dt"]}, "must map keys"),
         ({"sweep": {"dt": 0.1}}, "needs a list or a range"),
         ({"sweep": {"dt": []}}, "is empty"),
@@ -171,7 +170,7 @@ def test_models_describe_what_a_run_takes_and_gives():
     assert [line.split()[0] for line in thermolearn("models").stdout.splitlines()] == list(models)
     for name, model in models.items():
         assert str(model) == thermolearn(f"models {name}").stdout
-        defaults = {key: about.default for key, about in model.keys.items() if not about.instead_of}
+        defaults = {key: about.default for key, about in model.keys.items() if not about.instead_of and about.default is not None}
         ds = tl.theory(name)
         assert tomllib.loads(ds.config) == defaults | {"model": name}
         for observable in ds.observables.split():

@@ -117,10 +117,13 @@ def test_flagged_estimates_are_hollow():
 
 @pytest.mark.parametrize("model", tl.models())
 def test_every_variable_of_every_model_can_be_drawn(model):
-    ds = tl.run(model, trajectories=40, duration=0.5, records=4, keep=2, sweep={"seed": [1, 2]})
+    lengths = {"duration": 0.5, "steps": 30, "sweeps": 3}
+    short = {key: length for key, length in lengths.items() if key in tl.models()[model].keys}
+    ds = tl.run(model, trajectories=40, records=4, keep=2, sweep={"seed": [1, 2]}, **short)
     kept = [name for name in ds if name.startswith("kept_")]
     assert len(tl.plot(ds, "all", output="all.svg").axes) == len(ds.observables.split())
-    assert tl.plot(ds, kind="histogram", logy=True, output="bins.svg").axes[0].get_yscale() == "log"
+    if any(name.endswith("_density") for name in ds):
+        assert tl.plot(ds, kind="histogram", logy=True, output="bins.svg").axes[0].get_yscale() == "log"
     assert len(tl.plot(ds, kept, output="kept.svg").axes[0].lines) == 4
 
 

@@ -121,6 +121,10 @@ class IsingPerceptron : public PlainSystem {
     for (std::size_t record = 0; record < theory.size(); ++record) {
       if (enumerates_ || timeline.time_reached(record) >= kSweepsToRelax)
         theory[record].insert(relaxed.begin(), relaxed.end());
+      if (enumerates_ || timeline.step(record) > 0) continue;
+      const double error = starts_at_teacher() ? 0 : 0.5;
+      theory[record].insert(
+          {{"R", 1 - 2 * error}, {"generalization_error", error}, {"training_error", error}, {"heat", 0}});
     }
     return theory;
   }
@@ -229,8 +233,13 @@ Model declare() {
                       choice_key("start", {"random", "teacher"}, "the first weights"),
                       clock_key("sweeps", 600, "moves per weight"), data_key("data"), data_key("test_data"),
                       data_key("label_column"), data_key("standardize"), data_key("teacher")},
-       .checks = {"trajectories = 40\nkeep = 40\nrecords = 3\nsize = 70\nalpha = 0.5\ntemperature = "
-                  "3\nsweeps = 100"},
+       // A field within rounding of 0 parts two paths for good, so they are compared over one sweep only.
+       .checks =
+           {"trajectories = 40\nrecords = 2\nsize = 70\nalpha = 0.5\ntemperature = 3\nsweeps = 100",
+            "trajectories = 400\nkeep = 400\nsize = 70\nalpha = 1\nsweeps = 1",
+            "trajectories = 40\nkeep = 40\nsweeps = 3\ndata = [[1, 2, -4, 1], [-1, 3, 1, -1], [3, -2, 2, "
+            "1]]\n"
+            "test_data = [[1, 1, 1, 1], [0, 2, 1, -1]]\n[sweep]\nmethod = ['metropolis', 'enumeration']"},
        .default_trajectories = 256,
        .lacks = keys_of_continuous_time()},
       quantities());

@@ -265,6 +265,9 @@ Model declare() {
                  common + "method = 'reduced'\ninputs = 'gaussian'\nsize = 3000\nduration = 1\n" + rules +
                      "drift_rate = [0, 0.5]",
                  common + typed + "size = [250, 1100]",
+                 "trajectories = 300\nkeep = 300\nrecords = 3\nduration = 0.5\ndt = 0.002\ndata = [[1, 2, "
+                 "1], [-1, 0.5, -1], [0.3, -2, 1]]\n" +
+                     rules,
                  common + "method = 'reduced'\ninputs = 'gaussian'\nsize = 3000\n" + typed,
                  common + "mode = 'batch'\nsize = 300\nexamples = 40\ndt = 0.01\n" + typed},
       .default_trajectories = 64,
