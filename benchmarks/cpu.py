@@ -7,6 +7,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+import corners
 import langevin
 import long_runs
 import models
@@ -22,7 +23,9 @@ SUITES = {
     "teacher-student": networks.measure,
     "langevin": langevin.measure,
     "typed-rules": typed_rules.measure,
-    "models": models.measure,
+    **{job.model: models.measure for job in models.JOBS},
+    "data": models.loading,
+    "corners": corners.measure,
     "long-runs": long_runs.measure,
     "python": python_package.measure,
 }

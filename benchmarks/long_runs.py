@@ -71,6 +71,16 @@ def stopping(board: Scoreboard, programs: Programs) -> None:
         ),
         "two replicas of size 1e7": networks.command_line(2, "size=1e7", "trajectories=2"),
         "batch of size 1e4": networks.command_line(2, "size=1e4", "mode=batch", "rule=perceptron"),
+        "batch of size 1e5": networks.command_line(2, "size=1e5", "alpha=1", "mode=batch", "rule=perceptron"),
+        "30,000 records": programs.command_line(2, "trajectories=1e9", "records=3e4", "dt=2e-4"),
+        **{
+            name: Programs(model, programs.folder, programs.scratch).command_line(2, *settings)
+            for name, (model, *settings) in {
+                "gibbs of size 2,000": ("gibbs", "size=2000", "student=erf"),
+                "ising-perceptron of size 1e4": ("ising-perceptron", "size=1e4"),
+                "committee of size 1e6": ("committee", "size=1e6"),
+            }.items()
+        },
     }.items():
         board.row(name, seconds_to_stop(command), most=2)
 

@@ -6,13 +6,14 @@ import os
 import subprocess
 import sys
 import time
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+import thermolearn as tl
 from programs import PEERS, Programs, wall_seconds
 from scoreboard import Scoreboard
-
-import thermolearn as tl
 
 ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
 BOTH = "numba", "jax"
@@ -27,7 +28,7 @@ class Job:
     trajectories: int
     share: float
     counts: dict[str, int]
-    settings: dict[str, object]
+    settings: Mapping[str, Any]
     observable: str
     peers: tuple[str, ...] = ("numba",)
     least: float | None = 5
@@ -42,7 +43,7 @@ def jump_process(trajectories: int, states: int, duration: int, records: int) ->
     """The target is for the jumps. With 41 records, lanes wait for each other at each."""
     counts = {"states": states, "duration": duration, "records": records}
     name = f"{states} states, {3 * duration} jumps, {records} records"
-    settings: dict[str, object] = {**counts, "preset": "ring"}
+    settings = {**counts, "preset": "ring"}
     return Job(
         "jump-process",
         name,
@@ -56,26 +57,26 @@ def jump_process(trajectories: int, states: int, duration: int, records: int) ->
 
 
 def linear_tracker(name: str, trajectories: int, steps: int) -> Job:
-    settings: dict[str, object] = {"duration": steps / 1000, "dt": 0.001}
+    settings = {"duration": steps / 1000, "dt": 0.001}
     return Job("linear-tracker", name, trajectories, 1 / 16, {"steps": steps}, settings, "heat", BOTH)
 
 
 def committee(size: int, hidden: int, steps: int) -> Job:
     widths = {"size": size, "hidden": hidden}
-    settings: dict[str, object] = {**widths, "teacher_hidden": hidden, "duration": steps / size}
+    settings = {**widths, "teacher_hidden": hidden, "duration": steps / size}
     return Job(
         "committee", f"N = {size}, K = {hidden}", 64, 1 / 8, {**widths, "steps": steps}, settings, "R11", BOTH
     )
 
 
 def spiked(size: int, steps: int) -> Job:
-    settings: dict[str, object] = {"size": size, "duration": steps / size}
+    settings = {"size": size, "duration": steps / size}
     return Job("spiked", f"N = {size}", 64, 1 / 8, {"size": size, "steps": steps}, settings, "R", BOTH)
 
 
 def rbm(trajectories: int, visible: int, hidden: int, steps: int) -> Job:
     widths = {"visible": visible, "hidden": hidden}
-    settings: dict[str, object] = {**widths, "duration": steps / 1000, "dt": 0.001}
+    settings = {**widths, "duration": steps / 1000, "dt": 0.001}
     return Job(
         "rbm",
         f"{visible} x {hidden}",
@@ -90,7 +91,7 @@ def rbm(trajectories: int, visible: int, hidden: int, steps: int) -> Job:
 
 def gibbs(trajectories: int, size: int, steps: int, student: str, chains: int = 8) -> Job:
     counts = {"size": size, "steps": steps, "chains": chains, "is_erf": int(student == "erf")}
-    settings: dict[str, object] = {"size": size, "student": student, "integration": chains > 1}
+    settings = {"size": size, "student": student, "integration": chains > 1}
     settings |= {"duration": steps / 100, "dt": 0.01, "step_bias": False}
     name = f"{student}, N = {size}, {chains} chain(s)"
     return Job("gibbs", name, trajectories, 1 / 4, counts, settings, "R", ("numpy", "jax"), least=2)
@@ -101,7 +102,7 @@ def ising_perceptron(trajectories: int, **counts: int) -> Job:
 
 
 def learning_coefficient(trajectories: int, width: int) -> Job:
-    settings: dict[str, object] = {
+    settings = {
         "potential": "reduced-rank",
         "inputs": width,
         "hidden": width,
@@ -146,7 +147,7 @@ def in_python(job: Job) -> tuple[float, float, float]:
     start = time.perf_counter()
     ds = tl.run(
         job.model, backend="cpu", threads=1, quiet=True, trajectories=job.trajectories, **job.settings
-    )  # type: ignore[arg-type]
+    )
     end = ds.isel(time=-1)
     return time.perf_counter() - start, float(end[job.observable]), float(end[job.observable + "_stderr"])
 
@@ -166,20 +167,19 @@ def peer_seconds(peer: str, job: Job, value: float, error: float) -> float:
     return float(found["seconds"]) / job.share
 
 
-def beside_peers(board: Scoreboard, programs: Programs, rounds: int) -> None:
+def measure(board: Scoreboard, programs: Programs, rounds: int) -> None:
     board.heading(
         "Whole command on one thread, times the faster peer; then seconds by command, Python and C++"
     )
     for job in JOBS:
-        if not job.model.startswith(os.environ.get("THERMOLEARN_BENCH_MODEL", "")):
+        if job.model != programs.model:
             continue
-        own = Programs(job.model, programs.folder, programs.scratch)
         settings = [
             f"trajectories={job.trajectories}",
             *(f"{key}={value}" for key, value in job.settings.items()),
         ]
         python, value, error = in_python(job)
-        command = min(wall_seconds(own.command_line(1, *settings)) for _ in range(rounds))
+        command = min(wall_seconds(programs.command_line(1, *settings)) for _ in range(rounds))
         api = subprocess.check_output(
             [programs.folder / "timed_run", job.model, "cpu", "auto", "1", *settings]
         )
@@ -188,7 +188,7 @@ def beside_peers(board: Scoreboard, programs: Programs, rounds: int) -> None:
         board.row(f"{job.model}, {job.name}", seconds / command, least=job.least, note=note)
 
 
-def loading(board: Scoreboard, programs: Programs) -> None:
+def loading(board: Scoreboard, programs: Programs, rounds: int) -> None:
     board.heading("Reading a CSV file of 100 columns")
     path = programs.scratch / "data.csv"
     rows = np.column_stack([np.random.default_rng(1).normal(size=(1000, 99)), np.arange(1000) % 2])
@@ -198,14 +198,12 @@ def loading(board: Scoreboard, programs: Programs) -> None:
         path.write_text(text * round(megabytes * 1e6 / len(text)))
         command = own.command_line(1, f"data={path}")
         command[command.index("run")] = "theory"
-        board.row(f"seconds for {megabytes} MB", wall_seconds(command), most=3 if megabytes == 100 else None)
+        board.row(
+            f"seconds for {megabytes} MB",
+            min(wall_seconds(command) for _ in range(rounds)),
+            most=3 if megabytes == 100 else None,
+        )
         peak = subprocess.run(
             ["/usr/bin/time", "--format=%M", *command], check=True, capture_output=True
         ).stderr
         board.row(f"peak MB for {megabytes} MB", int(peak) * 1024 / 1e6)
-
-
-def measure(board: Scoreboard, programs: Programs, rounds: int) -> None:
-    beside_peers(board, programs, rounds)
-    if "THERMOLEARN_BENCH_MODEL" not in os.environ:
-        loading(board, programs)

@@ -85,4 +85,4 @@ def best_of(rounds: int, measurements: dict[str, Measurement]) -> dict[str, floa
 
 def widest_simd() -> str:
     flags = Path("/proc/cpuinfo").read_text().split()
-    return "avx512" if "avx512dq" in flags else "avx2" if "avx2" in flags else "baseline"
+    return "avx512" if "avx512bw" in flags else "avx2" if "avx2" in flags else "baseline"

@@ -74,7 +74,7 @@ class LargeTeam : public SharedTables<Real> {
     each(count, [&](int i) { body(i, sums); });
     if (members_ == 1) return sums;
     constexpr int kWarp = 32;
-    __shared__ Real of_warps[Sums == 0 ? 1 : Sums][kThreadsPerBlock / kWarp];
+    __shared__ Real of_warps[Sums + (Sums == 0 ? 1 : 0)][kThreadsPerBlock / kWarp];
     THERMOLEARN_UNROLL
     for (int i = 0; i < Sums; ++i) {
       THERMOLEARN_UNROLL

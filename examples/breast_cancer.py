@@ -1,14 +1,13 @@
 """What it costs to learn a real data set. Needs scikit-learn, which ships the data.
 
-Breast Cancer Wisconsin (Diagnostic): W. Wolberg, O. Mangasarian, N. Street and W. Street (1993), UCI Machine Learning
-Repository, CC BY 4.0.
+Breast Cancer Wisconsin (Diagnostic): W. Wolberg, O. Mangasarian, N. Street and W. Street (1993),
+UCI Machine Learning Repository, CC BY 4.0.
 """
 
 import sys
 
-from sklearn.datasets import load_breast_cancer
-
 import thermolearn as tl
+from sklearn.datasets import load_breast_cancer
 
 inputs, labels = load_breast_cancer(return_X_y=True)
 ds = tl.run(

@@ -2,9 +2,8 @@
 
 import matplotlib.pyplot as plt
 import numpy as np
-import xarray as xr
-
 import thermolearn as tl
+import xarray as xr
 
 STIFFNESS = 0.01
 RATES = [2.0, 3.0, 4.0]

@@ -191,7 +191,8 @@ TEST_F(Gpu, LargeSystemsEqualTheCpus) {
            {"ising-perceptron", "size = 35\nexamples = 50\nsweeps = 2"},
            {"ising-perceptron", examples + "sweeps = 2\n[sweep]\nmethod = ['metropolis', 'enumeration']"},
            {"teacher-student", three_steps + examples + "rule = 'exp(-u)'\nschedule = '1 + t'"}}) {
-    SCOPED_TRACE(model + ": " + toml);
+    SCOPED_TRACE(model);
+    SCOPED_TRACE(toml);
     expect_same_as_on_the_cpu(
         config_of(model, "precision = 'double'\ntrajectories = 3\nkeep = 3\nrecords = 2\n" + toml));
   }

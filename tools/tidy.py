@@ -1,4 +1,4 @@
-"""Runs clang-tidy on every source of a build: a kernel's once for each model, and SIMD code for each width."""
+"""Runs clang-tidy on every source of a build, and on kernels for each model and each instruction set."""
 
 import json
 import os

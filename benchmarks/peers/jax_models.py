@@ -61,7 +61,7 @@ def committee(trajectories: int, size: int, hidden: int, steps: int) -> Array:
         return (w + push * x - 1e-3 / size * w + (2e-3 / size) ** 0.5 * random.normal(keys[1], w.shape),)
 
     first = root * (0.1 * jnp.eye(hidden, size) + 0.7 * jnp.eye(hidden, size, hidden))
-    return run(step, (jnp.tile(first, (trajectories, 1, 1)),), steps)[0][:, 0, 0] / root
+    return jnp.asarray(run(step, (jnp.tile(first, (trajectories, 1, 1)),), steps)[0][:, 0, 0] / root)
 
 
 @peer
@@ -75,7 +75,7 @@ def spiked(trajectories: int, size: int, steps: int) -> Array:
         return (w + 0.5 / size * force + (0.2 / size) ** 0.5 * z[1],)
 
     first = jnp.zeros((trajectories, size)).at[:, :2].set(jnp.sqrt(size * jnp.array([0.04, 0.96])))
-    return run(step, (first,), steps)[0][:, 0] / size**0.5
+    return jnp.asarray(run(step, (first,), steps)[0][:, 0] / size**0.5)
 
 
 @peer
@@ -120,7 +120,7 @@ def gibbs(trajectories: int, size: int, steps: int, chains: int, is_erf: int) ->
         slopes = betas * jnp.einsum("tpn,tpc->tnc", x, errors) + w
         return (w - lengths * slopes + jnp.sqrt(2 * lengths) * random.normal(key, w.shape),)
 
-    return (
+    return jnp.asarray(
         run(step, (random.normal(random.key(0), (trajectories, size, chains)),), steps)[0][:, 0, 0]
         / size**0.5
     )

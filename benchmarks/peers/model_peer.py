@@ -1,8 +1,8 @@
 """What the peers of the models of chapter 5 and of the notes share.
 
-Each is what a competent user would write: compiled, in single precision where that helps, with the library's own
-random numbers. A peer has the model's default parameters apart from its arguments, and returns the samples of one
-observable, by which the benchmark checks that it did the same job.
+Each is what a competent user would write: compiled, in single precision where that helps, with the library's
+own random numbers. A peer has the model's default parameters apart from its arguments, and returns the
+samples of one observable, by which the benchmark checks that it did the same job.
 """
 
 import json

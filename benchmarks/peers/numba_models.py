@@ -21,7 +21,7 @@ def peer(function: Callable[..., Array]) -> Callable[..., Array]:
 
 @peer
 def causal_network(rng: Generator, trajectories: int, steps: int, levels: int) -> Array:
-    """With feedback 1: the filters for the three informations, and all five exponential averages, at every step."""
+    """With feedback 1: the three informations and all five exponential averages, at every step."""
     w = np.linspace(-1, 1, levels)
     up = 1 / (1 + np.exp(-2 * w))
     drawn = np.empty((2, 2, levels))  # [sample][output]
@@ -77,7 +77,7 @@ def causal_network(rng: Generator, trajectories: int, steps: int, levels: int) -
             for i, exponent in enumerate((*exponents, of_teacher - sigma_na)):
                 sums[step, 8 + i] += math.exp(exponent)
             last[trajectory] = of_all
-    return last + 0 * sums.sum()
+    return np.asarray(last + 0 * sums.sum())
 
 
 @peer
@@ -103,12 +103,12 @@ def linear_tracker(rng: Generator, trajectories: int, steps: int) -> Array:
             w += move
             teacher += kick * rng.standard_normal() - dt * teacher
         last[0, trajectory], last[1, trajectory] = heat, transfer
-    return last[0]
+    return np.asarray(last[0])
 
 
 @peer
 def jump_process(rng: Generator, trajectories: int, states: int, duration: int, records: int) -> Array:
-    """Gillespie's algorithm for any sparse rates, here the ring's, with the current and the entropy recorded."""
+    """Gillespie's algorithm for sparse rates, here the ring's, with the current and the entropy."""
     targets = np.stack(((np.arange(states) + 1) % states, (np.arange(states) - 1) % states), axis=1)
     rates = np.outer(np.ones(states), np.array([2.0, 1.0]))
     weights = np.outer(np.ones(states), np.array([1.0, -1.0]))
@@ -130,7 +130,7 @@ def jump_process(rng: Generator, trajectories: int, states: int, duration: int, 
             for i, value in enumerate((current, current * current, entropy, math.exp(-0.25 * current))):
                 sums[record, i] += value
         last[trajectory] = current
-    return last + 0 * sums[:, :3].sum()
+    return np.asarray(last + 0 * sums[:, :3].sum())
 
 
 @peer
@@ -215,7 +215,9 @@ def rbm(rng: Generator, trajectories: int, visible: int, hidden: int, steps: int
                     stretch += move * (w[j, i] + f32(0.5) * move)
                     w[j, i] += move
                 gain = math.cosh(of_data) + up * math.sinh(of_data)
-                heat += math.log(gain / (math.cosh(of_model) + down * math.sinh(of_model))) - 0.1 * stretch
+                heat += math.log(
+                    gain / (math.cosh(of_model) + down * math.sinh(of_model))
+                ) - 0.1 * np.float64(stretch)
         last[trajectory] = heat
     return last
 

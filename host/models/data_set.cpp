@@ -83,7 +83,8 @@ class Reader {
         }
         if (labels_ != Labels::none) numbers.push_back(label_of(file, row, table.row(row)[label]));
       }
-      return Table{numbers.size() / table.rows(), std::move(numbers)};
+      const std::size_t columns = numbers.size() / table.rows();
+      return Table{columns, std::move(numbers)};
     });
   }
 

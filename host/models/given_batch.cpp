@@ -75,6 +75,7 @@ class GivenBatch : public PlainSystem {
     const double square = inner(sum, sum) / size_;
     const std::vector<TrapState> states = schedule_.trap_states(rate_, moments_, heartbeat);
     std::vector<Numbers> theory;
+    theory.reserve(states.size());
     for (const auto& [mean, heat, work] : states) {
       theory.push_back({{"Q", (1 + mean * mean * square) * unit(kNorm)},
                         {"stability_mean", mean * square * size_ / examples_ * units_.length},
@@ -207,10 +208,10 @@ Model for_config(Model model, const Config& config, Force force) {
        .parameters = keys_beside_data(model),
        .checks = {},
        .default_trajectories = 256},
-      {{{"training_error", "share of the examples with a stability of at most 0", "1", R"(\epsilon_t)",
-         headline},
+      {{{"training_error", "share of the training set that is wrong", "1", R"(\epsilon_t)", headline},
         kTrainingError},
-       {{"generalization_error", "the same for the test set", "1", R"(\epsilon_g)", headline}, kTestError},
+       {{"generalization_error", "share of the test set that is wrong", "1", R"(\epsilon_g)", headline},
+        kTestError},
        {{"p_correct", "probability that the thermal readout of an example is right", "1",
          R"(p_\mathrm{correct})"},
         kReadoutRight},

@@ -162,10 +162,17 @@ Parameter count_key(const char* name, std::int64_t default_value, const char* he
   return key;
 }
 
+Quantity other_theory_of(const Quantity& quantity, const std::string& suffix, const std::string& which) {
+  const Observable& of = quantity.observable;
+  return {
+      {of.name + suffix, of.long_name + ", " + which, of.units, of.symbol, Observable::Role::other_theory}};
+}
+
 Parameter choice_key(const char* name, std::vector<std::string> choices, const char* help) {
+  const Value first = choices.front();
   return {.name = name,
           .kind = Kind::choice,
-          .default_value = choices.front(),
+          .default_value = first,
           .help = help,
           .choices = std::move(choices)};
 }

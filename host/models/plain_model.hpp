@@ -22,6 +22,9 @@ struct Quantity {
   bool histogram = false;
 };
 
+/// Declares a further theory of a quantity, which `solve` gives under its name and the suffix.
+Quantity other_theory_of(const Quantity& quantity, const std::string& suffix, const std::string& which);
+
 /// By the quantities' names.
 using Numbers = std::map<std::string, double>;
 using Estimates = std::map<std::string, Estimate>;

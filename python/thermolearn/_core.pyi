@@ -8,7 +8,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 _Path = str | PathLike[str]
-_Value = bool | int | float | str | list[float] | list[str] | Table
 _Attribute = str | int | float | list[int]
 _Values = NDArray[Any] | list[str]
 
@@ -16,6 +15,8 @@ STATUS_NAMES: list[str]
 
 class Table:
     def __init__(self, columns: int, numbers: NDArray[np.float64], names: Sequence[str], /) -> None: ...
+
+_Value = bool | int | float | str | list[float] | list[str] | Table
 
 class Config:
     def set(self, key: str, value: _Value, /) -> Config: ...

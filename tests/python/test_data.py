@@ -7,9 +7,8 @@ import h5py
 import numpy as np
 import pandas as pd
 import pytest
-from conftest import thermolearn
-
 import thermolearn as tl
+from conftest import thermolearn
 
 INPUTS = np.array([[0.5, -1.25, 3], [1500, 2, -0.125], [-2, 0.75, 1], [0.25, 4, -7.5]])
 LABELS = np.array([1, -1, -1, 1])
@@ -149,7 +148,8 @@ def test_a_run_on_a_file_reruns_from_its_config_and_resumes_only_on_the_same_dat
     np.testing.assert_array_equal(again.heat, ds.heat)
 
     thermolearn(
-        f"run project/run.toml --backend cpu -o out.h5 --resume --set trajectories=50 --set data={saved(text)}"
+        "run project/run.toml --backend cpu -o out.h5 --resume --set trajectories=50 "
+        f"--set data={saved(text)}"
     )
     saved(text.replace("0,0,1", "0,1,1"))
     line = "run project/run.toml --backend cpu -o out.h5 --resume --set trajectories=50 --set data=data.csv"

@@ -2,10 +2,9 @@
 
 import numpy as np
 import pytest
+import thermolearn as tl
 from conftest import ROOT, thermolearn
 from test_long_runs import mpirun
-
-import thermolearn as tl
 
 SHORT = {
     "causal-network": ("feedback", "steps=3"),
@@ -23,8 +22,8 @@ SHORT = {
 @pytest.mark.parametrize("model", SHORT)
 def test_an_example_gives_the_same_bits_on_two_ranks_and_in_python_and_can_be_drawn(model, tmp_path):
     name, setting = SHORT[model]
-    line = f"run {ROOT}/examples/{name}.toml --backend cpu --threads 1 --set trajectories=300 --set {setting} -o out.h5"
-    thermolearn(line, launcher=mpirun(2))
+    line = f"run {ROOT}/examples/{name}.toml --backend cpu --threads 1 --set trajectories=300 -o out.h5"
+    thermolearn(line, "--set", setting, launcher=mpirun(2))
     ds = tl.open("out.h5")
     (tmp_path / "again.toml").write_text(ds.config)
     again = tl.run("again.toml", backend="cpu", quiet=True)

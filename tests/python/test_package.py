@@ -170,7 +170,11 @@ def test_models_describe_what_a_run_takes_and_gives():
     assert [line.split()[0] for line in thermolearn("models").stdout.splitlines()] == list(models)
     for name, model in models.items():
         assert str(model) == thermolearn(f"models {name}").stdout
-        defaults = {key: about.default for key, about in model.keys.items() if not about.instead_of and about.default is not None}
+        defaults = {
+            key: about.default
+            for key, about in model.keys.items()
+            if not about.instead_of and about.default is not None
+        }
         ds = tl.theory(name)
         assert tomllib.loads(ds.config) == defaults | {"model": name}
         for observable in ds.observables.split():

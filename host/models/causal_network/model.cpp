@@ -171,7 +171,7 @@ Model declare() {
         kTransferEntropy},
        {{"ift_printed", "the thesis's (5.8), which need not be 1", "1", R"(\langle e^{-\sigma + i} \rangle)",
          headline}},
-       {{"ift_data", "the same without the outputs: 1 without feedback", "1",
+       {{"ift_data", "(5.8) without the outputs: 1 without feedback", "1",
          R"(\langle e^{-\sigma + i_Y} \rangle)"}},
        {{"ift_ito_sagawa", "Ito and Sagawa's theorem, (5.11)", "1",
          R"(\langle e^{-\sigma + i - \theta} \rangle)", headline}},

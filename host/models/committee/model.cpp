@@ -129,8 +129,8 @@ Model declare() {
        {{"heat", "heat into the bath per input", "energy", "q"}, kEnergyDrop},
        {{"plateau_error", "generalization error on the noiseless plateau", "1", R"(\epsilon_p)", theory_only,
          true}},
-       {{"plateau_Q", "every Q there", "1", "Q_p", theory_only}},
-       {{"plateau_R", "every R there", "1", "R_p", theory_only}}});
+       {{"plateau_Q", "every Q on the noiseless plateau", "1", "Q_p", theory_only}},
+       {{"plateau_R", "every R on the noiseless plateau", "1", "R_p", theory_only}}});
 }
 
 }  // namespace thermolearn::committee

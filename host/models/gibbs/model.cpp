@@ -217,7 +217,8 @@ std::vector<Quantity> quantities() {
   std::vector<Quantity> all{
       {{"training_error", "half the mean squared error on the training set", "1", R"(\epsilon_t)", headline},
        kTrainingError},
-      {{"generalization_error", "the same on new examples", "1", R"(\epsilon_g)", headline},
+      {{"generalization_error", "half the mean squared error on new examples", "1", R"(\epsilon_g)",
+        headline},
        kGeneralizationError},
       {{"log_z", "logarithm of the partition function, per weight", "nat", R"(\ln Z / N)"}, kLogZ},
       {{"free_energy", "free energy per weight", "energy", "f", headline}},
@@ -225,13 +226,9 @@ std::vector<Quantity> quantities() {
       {{"R", "overlap with the teacher", "1", "R"}, kOverlap},
       {{"Q", "mean square of a weight", "1", "Q"}, kNorm}};
   for (std::size_t i = 0, count = all.size(); i < count; ++i) {
-    const Observable of = all[i].observable;
-    all.push_back({{of.name + "_annealed", of.long_name + ", annealed", of.units, of.symbol, other_theory}});
-    all.push_back({{of.name + "_high_temperature", of.long_name + ", at high temperature", of.units,
-                    of.symbol, other_theory}});
-    if (i < 2)
-      all.push_back({{of.name + "_at_dt", of.long_name + ", for Euler's steps of dt", of.units, of.symbol,
-                      other_theory}});
+    all.push_back(other_theory_of(all[i], "_annealed", "annealed"));
+    all.push_back(other_theory_of(all[i], "_high_temperature", "at high temperature"));
+    if (i < 2) all.push_back(other_theory_of(all[i], "_at_dt", "for Euler's steps of dt"));
   }
   all.insert(
       all.end(),

@@ -196,13 +196,11 @@ std::vector<Quantity> quantities() {
       {{"alpha_spinodal", "alpha at which poor generalization ends", "1", R"(\alpha_o)", theory_only, true}},
       {{"error_at_transition", "generalization error just below the transition", "1", R"(\epsilon_c)",
         theory_only}},
-      {{"entropy_at_spinodal", "entropy there; if negative, the spinodal is not physical", "nat", "s_o",
-        theory_only}}};
+      {{"entropy_at_spinodal", "entropy at the spinodal, which is not physical if it is negative", "nat",
+        "s_o", theory_only}}};
   for (std::size_t i = 0, count = all.size(); i < count; ++i) {
-    const Observable of = all[i].observable;
-    all.push_back({{of.name + "_annealed", of.long_name + ", annealed", of.units, of.symbol, other_theory}});
-    all.push_back({{of.name + "_high_temperature", of.long_name + ", at high temperature", of.units,
-                    of.symbol, other_theory}});
+    all.push_back(other_theory_of(all[i], "_annealed", "annealed"));
+    all.push_back(other_theory_of(all[i], "_high_temperature", "at high temperature"));
   }
   all.insert(
       all.end(),

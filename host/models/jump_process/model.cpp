@@ -270,16 +270,14 @@ Model declare() {
       {{"variance_rate", "variance of the current per time", "1/time", R"(\mathrm{var}\,J / t)"}},
       {{"tur_bound", "dissipation inferred from the current", "nat/time", R"(2 j^2 t / \mathrm{var}\,J)",
         headline}},
-      {{"tur_ratio", "that bound over the entropy production rate", "1", R"(\eta_\mathrm{TUR})", headline}},
-      {{"best_bound", "the greatest such bound of any current", "nat/time",
+      {{"tur_ratio", "share of the dissipation that the current reveals", "1", R"(\eta_\mathrm{TUR})",
+        headline}},
+      {{"best_bound", "most dissipation inferred from any current", "nat/time",
         R"(\max 2 j^2 t / \mathrm{var}\,J)"}},
       {{"scgf", "cumulant generating function of the current, per time", "1/time",
         R"(\ln \langle e^{xJ} \rangle / t)"}}};
-  for (std::size_t i = 5, count = quantities.size(); i < count; ++i) {
-    const Observable of = quantities[i].observable;
-    quantities.push_back(
-        {{of.name + "_long_time", of.long_name + ", at infinite time", of.units, of.symbol, other_theory}});
-  }
+  for (std::size_t i = 5, count = quantities.size(); i < count; ++i)
+    quantities.push_back(other_theory_of(quantities[i], "_long_time", "at infinite time"));
   const std::string check = "trajectories = 20011\nkeep = 300\nrecords = 3\n";
   return plain_model<JumpProcess>(
       {.name = "jump-process",

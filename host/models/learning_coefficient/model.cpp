@@ -180,12 +180,13 @@ Model declare() {
        {{"effective_sample_size", "independent samples of the loss", "1", R"(n_\mathrm{eff})", diagnostic,
          true}},
        {{"lambda", "learning coefficient", "1", R"(\lambda)", theory_only, true}},
-       {{"multiplicity", "its multiplicity", "1", "m", theory_only, true}},
+       {{"multiplicity", "multiplicity of the learning coefficient", "1", "m", theory_only, true}},
        {{"lambda_fit", "learning coefficient, fitted over the data sizes", "1", R"(\lambda)", diagnostic,
          true}},
-       {{"lambda_fit_stderr", "its standard error", "1", "", diagnostic, true}},
+       {{"lambda_fit_stderr", "standard error of lambda_fit", "1", "", diagnostic, true}},
        {{"multiplicity_fit", "multiplicity, fitted over the data sizes", "1", "m", diagnostic, true}},
-       {{"multiplicity_fit_stderr", "how far others that fit lie from it", "1", "", diagnostic, true}}});
+       {{"multiplicity_fit_stderr", "range of the multiplicities that fit about as well", "1", "", diagnostic,
+         true}}});
 }
 
 }  // namespace thermolearn::learning_coefficient

@@ -193,7 +193,7 @@ class Builder {
     const Expr second_half = Expr::parameter("second half", phases_.second_half);
     const Expr end = Expr::parameter("end", phases_.end);
     const Expr sampled = select(step < sampling_, 0, 1) * quantity;
-    const Expr whole = sum_of(sampled);
+    Expr whole = sum_of(sampled);
     const Expr later = sum_of(select(step < second_half, 0, 1) * quantity);
     const Expr early_mean = (whole - later) / (second_half - sampling_);
     const Expr late_mean = later / (end - second_half);

@@ -95,11 +95,8 @@ Model declare() {
       {{"transfer_entropy_rate", "transfer entropy per time", "nat/time", R"(\dot{\theta})"}},
       {{"efficiency", "temperature times information flow over heat rate", "1", R"(\eta)", headline}},
       {{"sensory_capacity", "information flow over transfer entropy rate", "1", "C", headline}}};
-  for (std::size_t i = 0, count = quantities.size(); i < count; ++i) {
-    const Observable of = quantities[i].observable;
-    quantities.push_back(
-        {{of.name + "_continuum", of.long_name + ", as dt goes to 0", of.units, of.symbol, other_theory}});
-  }
+  for (std::size_t i = 0, count = quantities.size(); i < count; ++i)
+    quantities.push_back(other_theory_of(quantities[i], "_continuum", "as dt goes to 0"));
   return plain_model<LinearTracker>(
       {.name = "linear-tracker",
        .summary = "a weight follows a drifting teacher: information flow, transfer entropy and their cost",

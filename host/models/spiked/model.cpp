@@ -109,7 +109,7 @@ Model declare() {
          "I(w:B)/N", headline}},
        {{"entropy_change", "change of the entropy per weight, by a large-N formula", "nat", R"(\Delta S)"}},
        {{"energy", "mean potential per weight", "energy", "V/N"}, kEnergy},
-       {{"energy_drop", "its fall since the start", "energy", R"(-\Delta V)"}, kEnergyDrop},
+       {{"energy_drop", "fall of the mean potential per weight", "energy", R"(-\Delta V)"}, kEnergyDrop},
        {{"heat", "heat into the bath per weight", "energy", "q"}, kEnergyDrop},
        {{"total_information", "information on the direction: exact in equilibrium, else a lower bound", "nat",
          "I(w:B)"},

@@ -15,7 +15,10 @@ Kind = Literal["curves", "heatmap", "histogram"]
 MOST_IN_LEGEND = 8
 _CLOCKS = ("time", "record")
 # The line style and the legend's text for each theory beside X_theory.
-OTHER_THEORIES = {"_annealed": ("--", "annealed"), "_high_temperature": (":", "high temperature")}
+OTHER_THEORIES: dict[str, tuple[Literal["--", ":"], str]] = {
+    "_annealed": ("--", "annealed"),
+    "_high_temperature": (":", "high temperature"),
+}
 _COMPANIONS = ("", "_stderr", "_theory", "_status", *OTHER_THEORIES)
 _MOST_ROWS = 4
 
