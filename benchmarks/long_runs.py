@@ -57,6 +57,8 @@ def kills(board: Scoreboard, programs: Programs) -> None:
 def seconds_to_stop(command: list[str]) -> float:
     with subprocess.Popen(command, stderr=subprocess.DEVNULL) as process:
         time.sleep(3)
+        if process.poll() is not None:
+            return float("inf")
         start = time.perf_counter()
         process.send_signal(signal.SIGTERM)
     return time.perf_counter() - start
@@ -78,7 +80,7 @@ def stopping(board: Scoreboard, programs: Programs) -> None:
             for name, (model, *settings) in {
                 "gibbs of size 2,000": ("gibbs", "size=2000", "student=erf"),
                 "ising-perceptron of size 1e4": ("ising-perceptron", "size=1e4"),
-                "committee of size 1e6": ("committee", "size=1e6"),
+                "committee of size 1e6": ("committee", "size=1e6", "precision=double"),
             }.items()
         },
     }.items():

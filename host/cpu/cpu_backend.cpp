@@ -23,6 +23,8 @@ constexpr std::uint64_t kBlockWeights = 1 << 17;
 constexpr std::size_t kPrefetchGuard = 16384;
 constexpr double kLaunchCost = 1 << 26;  // about 10 ms
 constexpr double kCostWorthWatching = 8 * kLaunchCost;
+/// A step that may be abandoned first copies the state, which must not slow it much.
+constexpr double kCostWorthAByte = 30;
 constexpr std::int64_t kWorkBetweenLooks = 1 << 20;
 
 /// Isolated, so that a waiting thread does not start another block on the same scratch memory.
@@ -97,7 +99,8 @@ class CpuWorker final : public Worker {
   }
 
   void advance(int points, std::uint64_t from, std::uint64_t to) override {
-    if (job().workload.cost * block_.stride <= kCostWorthWatching) {
+    if (job().workload.cost * block_.stride <=
+        std::max(kCostWorthWatching, kCostWorthAByte * static_cast<double>(state_bytes_))) {
       Block unwatched = block_;
       unwatched.watch = {};
       return kernels_.advance(unwatched, points, from, to);

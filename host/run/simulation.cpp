@@ -109,6 +109,7 @@ class Simulation {
       if (runner.finished() && wave + 1 == checkpoint_.waves().size()) return;
       if (end.interrupted) throw Interrupted();
       if (due) save_on_the_way();
+      if (due && !meter_.add(0)) throw Interrupted();  // asked for meanwhile, so that checkpoint is the last
     }
   }
 
