@@ -161,7 +161,7 @@ class TileMachine {
 
   /// A short step would spend its time waiting for the state to return from memory.
   void prepare_strides(const TileRoutines& routines, const Routine& step) {
-    constexpr std::size_t kShortStep = 16;
+    constexpr std::size_t kShortStep = 32;
     if (step.size() > kShortStep) return;
     stride_ = assembled(repeated(step, kStrideRows, {lanes_, static_cast<int>(shared_results_.size())}),
                         routines, sizeof(Real));
