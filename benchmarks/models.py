@@ -135,8 +135,8 @@ JOBS = (
     gibbs(16, 400, 400, "linear"),
     gibbs(16, 400, 400, "erf"),
     gibbs(16, 400, 1000, "linear", chains=1),
-    ising_perceptron(256, size=200, sweeps=600),
-    ising_perceptron(16, size=1000, sweeps=600),
+    ising_perceptron(1024, size=200, sweeps=600),
+    ising_perceptron(64, size=1000, sweeps=600),
     learning_coefficient(1024, 2),
     learning_coefficient(256, 5),
 )

@@ -131,11 +131,12 @@ class LargeTeam : public SharedTables<Real> {
     return static_cast<int>(sum<1>(count, [=](int i, auto& sums) { sums[0] += a[i] > b[i] ? 1 : 0; })[0]);
   }
 
-  __device__ __forceinline__ void coarsen(const Real* numbers, Real scale, Coarse* coarse, int count) const {
-    each(count, [=](int i) {
+  template <class Body>
+  __device__ __forceinline__ Real coarsen(Coarse* coarse, int count, Real scale, const Body& body) const {
+    return sum<1>(count, [&](int i, auto& sums) {
       coarse[i] = static_cast<Coarse>(
-          at_most(at_least(scale * numbers[i], Real(-kLargestCoarse)), Real(kLargestCoarse)));
-    });
+          at_most(at_least(scale * body(i, sums[0]), Real(-kLargestCoarse)), Real(kLargestCoarse)));
+    })[0];
   }
 
   __device__ __forceinline__ void negate(Coarse* a, int count) const {

@@ -6,12 +6,12 @@
 
 namespace thermolearn::cpu::THERMOLEARN_SIMD {
 
-/// Packing four registers into one shuffles their numbers, but alike for every array.
-template <class Real>
-THERMOLEARN_INLINE Vector<Coarse> coarsened(const Real* numbers, float scale) {
+/// Of the registers quarter(0) to quarter(3). Packing shuffles their numbers, but alike for every array.
+template <class Quarter>
+THERMOLEARN_INLINE Vector<Coarse> coarsened(Quarter quarter, float scale) {
   using Lane = Pack<float>;
   const auto part = [=](int i) THERMOLEARN_BODY {
-    const Lane scaled = Lane(scale) * Lane::load_converted(numbers + i * Lane::kLanes);
+    const Lane scaled = Lane(scale) * quarter(i);
     return to_index(at_most(at_least(scaled, Lane(-kLargestCoarse)), Lane(kLargestCoarse)));
   };
 #if defined(__x86_64__)

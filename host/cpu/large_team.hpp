@@ -214,15 +214,32 @@ class SpreadTeam : public Loops<Real, Pack<Real>::kLanes> {
 
   [[nodiscard]] THERMOLEARN_INLINE int count_above(const Coarse* a, const Coarse* b, int count) const {
     int above = 0;
-    std::int64_t i = 0;
+    std::int64_t i = -count;  // counts up to 0, which saves a register and a comparison
+    a += count;
+    b += count;
     do {
       above += lanes_above(load_vector<Vector<Coarse>>(a + i), load_vector<Vector<Coarse>>(b + i));
-    } while ((i += kRegisterBytes) < count);
+    } while ((i += kRegisterBytes) != 0);
     return above;
   }
 
-  THERMOLEARN_INLINE void coarsen(const Real* numbers, float scale, Coarse* coarse, int count) const {
-    for (int i = 0; i < count; i += kRegisterBytes) store_vector(coarse + i, coarsened(numbers + i, scale));
+  /// Coarsens what body(i, sum) returns, and returns the sum.
+  template <class Body>
+  THERMOLEARN_INLINE Real coarsen(Coarse* coarse, int count, float scale, const Body body) const {
+    constexpr int kFloats = Pack<float>::kLanes;
+    Array<Lane, 4> sums{};
+    std::int64_t first = 0;
+    const auto quarter = [&](int part) THERMOLEARN_BODY {
+      Real numbers[kFloats];
+      THERMOLEARN_UNROLL
+      for (int i = 0; i < kFloats; i += Lane::kLanes)
+        body(first + part * kFloats + i, sums[part]).store(numbers + i);
+      return Pack<float>::load_converted(numbers);
+    };
+    do {
+      store_vector(coarse + first, coarsened(quarter, scale));
+    } while ((first += kRegisterBytes) < count);
+    return across_lanes((sums[0] + sums[1]) + (sums[2] + sums[3])).lanes[0];
   }
 
   THERMOLEARN_INLINE void negate(Coarse* a, int count) const {
@@ -243,15 +260,25 @@ class SpreadTeam : public Loops<Real, Pack<Real>::kLanes> {
     }
   }
 
-  /// `count` is a multiple of kSpread kUniformsAtOnce.
+  /// `count` is a multiple of kUniformGroup.
   void fill_uniforms(Real* numbers, int count, Purpose purpose, std::uint64_t index) const {
-    const int draws = count / (kSpread * kUniformsAtOnce);
-    for (int draw = 0; draw < draws; ++draw) {
+    constexpr int kRows = kUniformGroup / kSpread;
+    constexpr int kWordsPerNumber = sizeof(Real) / sizeof(float);
+    constexpr int kDraws = kRows * kWordsPerNumber / 4;
+    static_assert(kDraws % kDrawGroup == 0);
+    Bits<Real> words[4 * kDraws];
+    const int groups = count / kUniformGroup;
+    for (int group = 0; group < groups; ++group, numbers += kUniformGroup) {
       for (int lane = 0; lane < kSpread; lane += Lane::kLanes) {
-        const auto drawn = four_uniforms<Real>({this->block().noise, purpose}, first_lane_ + lane,
-                                               index * draws + draw, Bits<Real>{});
-        for (int i = 0; i < kUniformsAtOnce; ++i)
-          drawn[i].store(numbers + (draw * kUniformsAtOnce + i) * kSpread + lane);
+        fill_words<Real>({this->block().noise, purpose}, first_lane_ + lane,
+                         (index * groups + group) * kDraws, kDraws, words);
+        for (int row = 0; row < kRows; ++row) {
+          if constexpr (kSingle<Real>) {
+            uniform(words[row]).store(numbers + row * kSpread + lane);
+          } else {
+            uniform(words[2 * row], words[2 * row + 1]).store(numbers + row * kSpread + lane);
+          }
+        }
       }
     }
   }

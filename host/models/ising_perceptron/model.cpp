@@ -40,22 +40,22 @@ class IsingPerceptron : public PlainSystem {
 
     layout_.size = size;
     layout_.examples = examples;
-    layout_.padded_examples = padded(examples, enumerates_ ? kSpread : kCoarseSpread);
+    layout_.padded_examples = padded(examples, kCoarseSpread);
     layout_.test_examples = tests;
     layout_.padded_test_examples = padded(tests, kSpread);
     layout_.temperature = number("temperature");
     layout_.has_data = data_ ? 1 : 0;
     layout_.starts_at_teacher = starts_at_teacher() ? 1 : 0;
-    layout_.uniform_count = 2 * padded(size, kSpread * kUniformsAtOnce / 2);
+    layout_.uniform_count = padded(2 * size, kUniformGroup);
     Arrays arrays;
     layout_.inputs = arrays.add(data_ ? 0 : padded(size * layout_.padded_examples, kSpread * kOctet));
     layout_.fields = arrays.add(2 * layout_.padded_examples);
     layout_.test_fields = arrays.add(layout_.padded_test_examples);
     layout_.uniforms = arrays.add(layout_.uniform_count);
     layout_.bits = arrays.add(padded(size / 32, kSpread));
-    const double coarse_row = enumerates_ ? 0 : layout_.padded_examples / sizeof(float);
+    const double coarse_row = layout_.padded_examples / sizeof(float);
     layout_.coarse_terms = arrays.add(size * coarse_row);
-    layout_.coarse_fields = arrays.add(coarse_row);
+    layout_.coarse_fields = arrays.add(2 * coarse_row);
     const double flip = 50 + examples / 5;
     workload_ = arrays.workload(
         settings, data_ ? "data" : "size", size, enumerates_ ? 1 : size * flip,

@@ -6,7 +6,7 @@
 
 namespace thermolearn::ising_perceptron {
 
-/// Examples are padded to whole registers with inputs of 0, and such ones are not counted.
+/// Examples are padded to a multiple of kCoarseSpread with inputs of 0, and such ones are not counted.
 struct Parameters {
   double size;
   double examples;
@@ -24,7 +24,7 @@ struct Parameters {
   double test_inputs;  // like the inputs
   double inputs;       // [weight][example]; an array unless they are the user's
   // Arrays
-  double fields;  // and as many spare ones
+  double fields;  // and as many spare ones; the coarse ones likewise
   double test_fields;
   double uniforms;
   double bits;
@@ -63,7 +63,8 @@ class Perceptron {
         spare_fields_(fields_ + padded_),
         bits_(reinterpret_cast<std::uint32_t*>(team.array(given.bits))),
         coarse_terms_(reinterpret_cast<Coarse*>(team.array(given.coarse_terms))),
-        coarse_fields_(reinterpret_cast<Coarse*>(team.array(given.coarse_fields))) {}
+        coarse_fields_(reinterpret_cast<Coarse*>(team.array(given.coarse_fields))),
+        spare_coarse_fields_(coarse_fields_ + padded_) {}
 
   [[nodiscard]] THERMOLEARN_DEVICE Real weight(int i) const {
     return static_cast<Real>(1 - 2 * static_cast<int>(bits_[i >> 5] >> (i & 31) & 1));
@@ -105,25 +106,27 @@ class Perceptron {
     return static_cast<Real>((errors - given_.padded_test_examples) / given_.test_examples + 1);
   }
 
-  /// Leaves the fields that the flip would give in the spare ones, and returns the errors.
+  /// Leaves the fields that the flip would give in the spare arrays, and returns the errors.
   [[nodiscard]] THERMOLEARN_DEVICE Real try_flip(int i) const {
     const Real* inputs = inputs_ + i * padded_;
     const Real* fields = fields_;
     Real* tried = spare_fields_;
     const Lane change(-2 * weight(i));
-    return team_.template sum<1>(padded_, [=](int at, auto& sums) THERMOLEARN_BODY {
+    const auto update = [=](std::int64_t at, Lane& errors) THERMOLEARN_BODY {
       const Lane field = fma(change, Access::load(inputs + at), Access::load(fields + at));
       Access::store(tried + at, field);
-      sums[0] = select(field > Lane(0), sums[0], sums[0] + Lane(1));
-    })[0] - padding_;
+      errors = select(field > Lane(0), errors, errors + Lane(1));
+      return field;
+    };
+    return team_.coarsen(spare_coarse_fields_, padded_, coarse_scale_ / 2, update) - padding_;
   }
 
   /// After try_flip. Returns by how much the count of wrong weights grows.
   THERMOLEARN_DEVICE Real flip(int i) {
     const Real before = weight(i);
-    Real* const old_fields = fields_;
-    fields_ = spare_fields_;
-    spare_fields_ = old_fields;
+    exchange(fields_, spare_fields_);
+    exchange(coarse_fields_, spare_coarse_fields_);
+    team_.negate(coarse_terms_ + i * padded_, padded_);
     team_.once([&]() THERMOLEARN_BODY { bits_[i >> 5] ^= 1U << (i & 31); });
     return before;
   }
@@ -142,20 +145,29 @@ class Perceptron {
     return team_.count_above(coarse_terms_ + i * padded_, coarse_fields_, padded_);
   }
 
-  THERMOLEARN_DEVICE void coarsen_terms(int i) const {
-    team_.coarsen(inputs_ + i * padded_, weight(i) * coarse_scale_, coarse_terms_ + i * padded_, padded_);
+  THERMOLEARN_DEVICE void coarsen_terms() const {
+    for (int i = 0; i < size_; ++i) {
+      team_.spend(padded_);
+      coarsen(inputs_ + i * padded_, weight(i) * coarse_scale_, coarse_terms_ + i * padded_);
+    }
   }
 
-  THERMOLEARN_DEVICE void coarsen_fields() const {
-    team_.coarsen(fields_, coarse_scale_ / 2, coarse_fields_, padded_);
-  }
-
-  THERMOLEARN_DEVICE void flip_coarse(int i) const {
-    team_.negate(coarse_terms_ + i * padded_, padded_);
-    coarsen_fields();
-  }
+  THERMOLEARN_DEVICE void coarsen_fields() const { coarsen(fields_, coarse_scale_ / 2, coarse_fields_); }
 
  private:
+  template <class T>
+  THERMOLEARN_DEVICE static void exchange(T*& a, T*& b) {
+    T* const first = a;
+    a = b;
+    b = first;
+  }
+
+  THERMOLEARN_DEVICE void coarsen(const Real* numbers, Real scale, Coarse* coarse) const {
+    team_.coarsen(coarse, padded_, scale, [=](std::int64_t at, Lane& /*sum*/) THERMOLEARN_BODY {
+      return Access::load(numbers + at);
+    });
+  }
+
   THERMOLEARN_DEVICE void add(const Real* inputs, Real factor, Real* fields, int padded) const {
     team_.each(padded, [=](int at) THERMOLEARN_BODY {
       Access::store(fields + at, fma(Lane(factor), Access::load(inputs + at), Access::load(fields + at)));
@@ -185,6 +197,7 @@ class Perceptron {
   std::uint32_t* bits_;
   Coarse* coarse_terms_;  // each input times its weight
   Coarse* coarse_fields_;
+  Coarse* spare_coarse_fields_;
 };
 
 /// A step is a sweep.
@@ -206,11 +219,8 @@ struct Metropolis : LargeSystem {
     team.fill_uniforms(uniforms, whole(given.uniform_count), Purpose::start_uniform, 0);
     perceptron.set_weights(
         [&](int i) THERMOLEARN_BODY { return given.starts_at_teacher == 0 && uniforms[i] < 0.5; });
-    for (int i = 0; i < whole(given.size); ++i) {
-      team.spend(whole(given.padded_examples));
-      replica.moving[kWrong] += perceptron.weight(i) < 0 ? 1 : 0;
-      perceptron.coarsen_terms(i);
-    }
+    for (int i = 0; i < whole(given.size); ++i) replica.moving[kWrong] += perceptron.weight(i) < 0 ? 1 : 0;
+    perceptron.coarsen_terms();
     replica.fixed[kFirstErrors] = replica.moving[kErrors] = perceptron.recount();
   }
 
@@ -227,7 +237,7 @@ struct Metropolis : LargeSystem {
     const Lane size(given.size);
     const Lane examples(given.examples);
     const Lane cooling(-given.temperature);
-    team.each(half, [=](int at) THERMOLEARN_BODY {
+    team.each(whole(given.size), [=](int at) THERMOLEARN_BODY {
       Access::store(places + at, at_most(Access::load(places + at) * size, size - Lane(1)));
       Access::store(allowances + at,
                     whole_part(at_most(cooling * quick_log(Access::load(allowances + at)), examples)));
@@ -242,7 +252,6 @@ struct Metropolis : LargeSystem {
       if (after - errors > allowances[move]) continue;
       errors = after;
       replica.moving[kWrong] += perceptron.flip(i);
-      perceptron.flip_coarse(i);
       replica.sums[kAccepted] += 1;
     }
     perceptron.put_fields_back();

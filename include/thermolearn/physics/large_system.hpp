@@ -27,6 +27,7 @@ namespace thermolearn {
 
 inline constexpr int kSpread = NetworkLayout::kWideLanes;
 inline constexpr int kUniformsAtOnce = 4;
+inline constexpr int kUniformGroup = 512;  // of fill_uniforms
 
 /// A number's whole part, cut off at +-kLargestCoarse. If one is above another, so are the numbers.
 using Coarse = std::int8_t;
