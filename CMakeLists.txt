@@ -66,7 +66,8 @@ endforeach()
 configure_file(host/models/all_models.cpp.in all_models.cpp @ONLY)
 
 file(GLOB host_sources CONFIGURE_DEPENDS
-  host/analysis/*.cpp host/config/*.cpp host/data/*.cpp host/formula/*.cpp host/io/*.cpp host/models/*.cpp host/models/*/*.cpp host/run/*.cpp host/theory/*.cpp)
+  host/analysis/*.cpp host/config/*.cpp host/data/*.cpp host/formula/*.cpp host/io/*.cpp host/models/*.cpp
+  host/models/*/*.cpp host/run/*.cpp host/text/*.cpp host/theory/*.cpp)
 list(FILTER host_sources EXCLUDE REGEX "formula/(evaluator|expr|tape)")  # the back ends need these
 add_library(thermolearn_host OBJECT ${host_sources} ${PROJECT_BINARY_DIR}/all_models.cpp)
 target_link_libraries(thermolearn_host PUBLIC thermolearn_job cereal::cereal Eigen3::Eigen tomlplusplus::tomlplusplus PkgConfig::ZSTD

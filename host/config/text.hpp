@@ -1,4 +1,4 @@
-// Names and values as text: matching what users type, and writing it back.
+// Keys and values as TOML, and refusals that name their origin.
 #pragma once
 
 #include <optional>
@@ -6,18 +6,13 @@
 #include <string_view>
 #include <vector>
 
+#include "text/names.hpp"
 #include "thermolearn/config.hpp"
 
 namespace thermolearn {
 
-/// Whether two names are equal but for letter case, and for '-' or ' ' in place of '_'.
-bool same_name(std::string_view a, std::string_view b);
-
 /// What follows "table." in a dotted key, if that is how it starts.
 std::optional<std::string> name_under(std::string_view table, const std::string& key);
-
-/// "Did you mean 'x'?" if a candidate is close to `name`, else a sentence that lists them all.
-std::string suggestion(std::string_view name, const std::vector<std::string>& candidates);
 
 /// How the text starts that stands for a table too large to list, or with named columns.
 inline constexpr std::string_view kUnlistedTable = "<array>";

@@ -7,8 +7,8 @@
 #include <numbers>
 #include <optional>
 
-#include "config/text.hpp"
 #include "formula/functions.hpp"
+#include "text/names.hpp"
 #include "thermolearn/errors.hpp"
 
 namespace thermolearn {

@@ -59,11 +59,9 @@ Expr Setup::log_stationary(const std::vector<Expr>& position,
 Expr tabulated_log_density(const Expr& x, const std::function<Expr(int)>& number,
                            const std::function<Expr(const Expr&)>& entry) {
   constexpr int kHeader = sizeof(LogDensity) / sizeof(double);
-  const Expr intervals = number(kHeader - 1);
-  const Expr position = clamp((x - number(0)) * number(1), Expr(0), intervals);
-  const Expr interval = floor(at_most(position, intervals - 1));
-  const Expr left = entry(interval + kHeader);
-  return left + (position - interval) * (entry(interval + (kHeader + 1)) - left);
+  const LogDensityOf<Expr> density{number(0), number(1), number(2), number(3)};
+  return density.tabulated(
+      x, [&](const Expr& interval, int further) { return entry(interval + (kHeader + further)); });
 }
 
 }  // namespace thermolearn::langevin
