@@ -209,7 +209,8 @@ void expect_reduced_rank_rows(bool large) {
                                       {"inputs", "hidden", "outputs", "rank"});
     expect_theory(theory(config), row, {"lambda", "multiplicity", "llc", "free_energy"}, 2e-6);
     if ((row.at("n") == "1000000") != large) continue;
-    const Result result = run(large ? Config(config).set("steps", 1e7) : config, on_cpu());
+    const Result result =
+        run(large ? Config(config).set("steps", 4e7).set("trajectories", 64.0) : config, on_cpu());
     EXPECT_EQ(result.status("llc", 0), Status::ok) << ::testing::PrintToString(row);
     expect_measured(result, row, {"llc", "free_energy"}, 0.003);
   }
