@@ -23,6 +23,8 @@ template <class Real, class Numbers>
 class Burst {
  public:
   static constexpr int kSteps = kNormalsPerDraw<Real>;
+  /// Too many numbers to leave the physics its registers. They wait in local memory, where steps index them.
+  static constexpr bool kIsWide = (Numbers::kNormals + Numbers::kUniforms) * kSteps * sizeof(Real) > 384;
 
   __device__ __forceinline__ Burst(NoiseSource source, Purpose for_normals, Purpose for_uniforms,
                                    std::uint64_t trajectory, std::uint64_t burst) {
@@ -116,7 +118,7 @@ class FusedTrajectories {
   __device__ __forceinline__ void advance(std::uint64_t period, int from, int to, const Controls& controls) {
     constexpr int kSteps = StepBurst::kSteps;
     while (from < to) {
-      if (from % kSteps != 0 || to - from < kSteps || block_.noise.joins_steps) {
+      if (StepBurst::kIsWide || from % kSteps != 0 || to - from < kSteps || block_.noise.joins_steps) {
         from = take_part_of_burst(period, from, to, controls);
         continue;
       }
@@ -159,7 +161,7 @@ class FusedTrajectories {
       Physics::step(trajectories_[point], constants_[point], controls[point][index], noise);
   }
 
-  /// For records that fall inside a burst, and for joined steps. Returns the step reached.
+  /// For records that fall inside a burst, joined steps and wide bursts. Returns the step reached.
   __device__ __forceinline__ int take_part_of_burst(std::uint64_t period, int from, int to,
                                                     const Controls& controls) {
     StepBurst noise = draw(period, from / StepBurst::kSteps);
@@ -169,8 +171,10 @@ class FusedTrajectories {
     int index = from - from % StepBurst::kSteps;
     const int stop = to < index + StepBurst::kSteps ? to : index + StepBurst::kSteps;
 #pragma unroll 1
-    for (; index < stop; ++index, noise.shift()) {
-      if (index >= from) step(controls, period, index, noise, 0);
+    for (; index < stop; ++index) {
+      if (index >= from)
+        step(controls, period, index, noise, StepBurst::kIsWide ? index % StepBurst::kSteps : 0);
+      if constexpr (!StepBurst::kIsWide) noise.shift();
     }
     return stop;
   }

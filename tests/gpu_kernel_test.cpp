@@ -201,8 +201,9 @@ TEST_F(Gpu, LargeSystemsEqualTheCpus) {
 TEST_F(Gpu, BuiltInModelsOfTypedPhysicsEqualTheCpus) {
   const std::string common = "precision = 'double'\ntrajectories = 40\nkeep = 40\nrecords = 2\n";
   expect_same_as_on_the_cpu(config_of("linear-tracker", common + "duration = 0.3\ndt = 0.01"));
+  // So many coordinates that their noise leaves the registers.
   expect_same_as_on_the_cpu(
-      config_of("learning-coefficient", common + "steps = 60\npotential = 'quadratic'\nsize = 2"));
+      config_of("learning-coefficient", common + "steps = 60\npotential = 'quadratic'\nsize = 24"));
 }
 
 // Small enough for ThreadSanitizer, which gives every GPU thread a real one.

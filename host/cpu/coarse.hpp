@@ -7,23 +7,24 @@
 namespace thermolearn::cpu::THERMOLEARN_SIMD {
 
 /// Of the registers quarter(0) to quarter(3). Packing shuffles their numbers, but alike for every array.
+/// The scaled numbers must fit 32 bits.
 template <class Quarter>
 THERMOLEARN_INLINE Vector<Coarse> coarsened(Quarter quarter, float scale) {
   using Lane = Pack<float>;
-  const auto part = [=](int i) THERMOLEARN_BODY {
-    const Lane scaled = Lane(scale) * quarter(i);
-    return to_index(at_most(at_least(scaled, Lane(-kLargestCoarse)), Lane(kLargestCoarse)));
-  };
+  const auto part = [=](int i) THERMOLEARN_BODY { return to_index(Lane(scale) * quarter(i)); };
 #if defined(__x86_64__)
   using Integers = Vector<long long>;
   const auto pair = [=](int i) THERMOLEARN_BODY {
-    return THERMOLEARN_X86(packs_epi32)(bits_as<Integers>(part(i)), bits_as<Integers>(part(i + 1)));
+    const auto packed =
+        THERMOLEARN_X86(packs_epi32)(bits_as<Integers>(part(i)), bits_as<Integers>(part(i + 1)));
+    return THERMOLEARN_X86(max_epi16)(packed, THERMOLEARN_X86(set1_epi16)(-kLargestCoarse));
   };
   return bits_as<Vector<Coarse>>(THERMOLEARN_X86(packs_epi16)(pair(0), pair(2)));
 #else
-  const auto pair = [=](int i)
-                        THERMOLEARN_BODY { return vcombine_s16(vmovn_s32(part(i)), vmovn_s32(part(i + 1))); };
-  return vcombine_s8(vmovn_s16(pair(0)), vmovn_s16(pair(2)));
+  const auto pair = [=](int i) THERMOLEARN_BODY {
+    return vcombine_s16(vqmovn_s32(part(i)), vqmovn_s32(part(i + 1)));
+  };
+  return vmaxq_s8(vcombine_s8(vqmovn_s16(pair(0)), vqmovn_s16(pair(2))), vdupq_n_s8(-kLargestCoarse));
 #endif
 }
 

@@ -263,7 +263,7 @@ class SpreadTeam : public Loops<Real, Pack<Real>::kLanes> {
   /// `count` is a multiple of kUniformGroup.
   void fill_uniforms(Real* numbers, int count, Purpose purpose, std::uint64_t index) const {
     constexpr int kRows = kUniformGroup / kSpread;
-    constexpr int kWordsPerNumber = sizeof(Real) / sizeof(float);
+    constexpr int kWordsPerNumber = kSingle<Real> ? 1 : 2;
     constexpr int kDraws = kRows * kWordsPerNumber / 4;
     static_assert(kDraws % kDrawGroup == 0);
     Bits<Real> words[4 * kDraws];

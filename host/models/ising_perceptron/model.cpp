@@ -56,6 +56,7 @@ class IsingPerceptron : public PlainSystem {
     const double coarse_row = layout_.padded_examples / sizeof(float);
     layout_.coarse_terms = arrays.add(size * coarse_row);
     layout_.coarse_fields = arrays.add(2 * coarse_row);
+    layout_.known_bounds = arrays.add(padded(size, kSpread));
     const double flip = 50 + examples / 5;
     workload_ = arrays.workload(
         settings, data_ ? "data" : "size", size, enumerates_ ? 1 : size * flip,

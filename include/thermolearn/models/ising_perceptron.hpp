@@ -22,11 +22,13 @@ struct Metropolis : LargeSystem {
   using Parameters = ising_perceptron::Parameters;
   static constexpr Form kForm = Form::spread;
 
-  enum Moving { kErrors, kWrong };
+  enum Moving { kErrors, kWrong, kLastFlips };
   enum Fixed { kFirstErrors };
   enum Sum { kAccepted };
-  static constexpr Sizes kSizes{.moving = 2, .fixed = 1, .sums = 1, .values = kValueCount};
+  static constexpr Sizes kSizes{.moving = 3, .fixed = 1, .sums = 1, .values = kValueCount};
   static constexpr int kSweepsBetweenRecounts = 256;
+  /// With fewer examples for each flip of a sweep, looking a bound up costs more than it saves.
+  static constexpr int kExamplesPerFlipToRemember = 256;
 
   template <class Team, class Replica>
   THERMOLEARN_DEVICE static void start(Team& team, Replica& replica, const Parameters& given) {
@@ -38,6 +40,7 @@ struct Metropolis : LargeSystem {
         [&](int i) THERMOLEARN_BODY { return given.starts_at_teacher == 0 && uniforms[i] < 0.5; });
     for (int i = 0; i < whole(given.size); ++i) replica.moving[kWrong] += perceptron.weight(i) < 0 ? 1 : 0;
     perceptron.coarsen_terms();
+    perceptron.forget_bounds();
     replica.fixed[kFirstErrors] = replica.moving[kErrors] = perceptron.recount();
   }
 
@@ -59,20 +62,42 @@ struct Metropolis : LargeSystem {
       Access::store(allowances + at,
                     whole_part(at_most(cooling * quick_log(Access::load(allowances + at)), examples)));
     });
-    auto errors = (step + 1) % kSweepsBetweenRecounts == 0 ? perceptron.recount() : replica.moving[kErrors];
+    const bool recounts = (step + 1) % kSweepsBetweenRecounts == 0;
+    if (recounts) replica.moving[kErrors] = perceptron.recount();
+    const bool remembers = replica.moving[kLastFlips] * kExamplesPerFlipToRemember < given.examples;
+    if (recounts || !remembers) perceptron.forget_bounds();
     perceptron.coarsen_fields();
     team.spend(static_cast<std::int64_t>(given.size * given.padded_examples) / kCoarseSpread);
-    for (int move = 0, moves = whole(given.size); move < moves; ++move) {
-      const auto i = static_cast<int>(places[move]);
-      if (perceptron.fewest_errors_after_flip(i) > static_cast<int>(errors + allowances[move])) continue;
-      const auto after = perceptron.try_flip(i);
-      if (after - errors > allowances[move]) continue;
-      errors = after;
-      replica.moving[kWrong] += perceptron.flip(i);
-      replica.sums[kAccepted] += 1;
+    if (remembers) {
+      sweep<true>(perceptron, replica, places, allowances, whole(given.size));
+    } else {
+      sweep<false>(perceptron, replica, places, allowances, whole(given.size));
     }
     perceptron.put_fields_back();
+  }
+
+  template <bool Remembers, class Team, class Replica, class Real>
+  THERMOLEARN_DEVICE static void sweep(Perceptron<Team>& perceptron, Replica& replica, const Real* places,
+                                       const Real* allowances, int moves) {
+    Real errors = replica.moving[kErrors];
+    int flips = 0;
+    for (int move = 0; move < moves; ++move) {
+      const auto i = static_cast<int>(places[move]);
+      const auto most = static_cast<int>(errors + allowances[move]);
+      if (Remembers && perceptron.known_bound(i) > most) continue;
+      int after = perceptron.fewest_errors_after_flip(i);
+      if (after <= most) after = static_cast<int>(perceptron.try_flip(i));
+      if (after > most) {
+        if constexpr (Remembers) perceptron.remember_bound(i, after);
+        continue;
+      }
+      errors = static_cast<Real>(after);
+      replica.moving[kWrong] += perceptron.flip(i);
+      if constexpr (Remembers) perceptron.forget_bounds();
+      ++flips;
+    }
     replica.moving[kErrors] = errors;
+    replica.sums[kAccepted] += replica.moving[kLastFlips] = static_cast<Real>(flips);
   }
 
   template <class Team, class Replica>

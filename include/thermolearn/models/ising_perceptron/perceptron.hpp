@@ -30,6 +30,7 @@ struct Parameters {
   double bits;
   double coarse_terms;
   double coarse_fields;
+  double known_bounds;
 };
 
 template <class Team>
@@ -52,7 +53,8 @@ class Perceptron {
         bits_(reinterpret_cast<std::uint32_t*>(team.array(given.bits))),
         coarse_terms_(reinterpret_cast<Coarse*>(team.array(given.coarse_terms))),
         coarse_fields_(reinterpret_cast<Coarse*>(team.array(given.coarse_fields))),
-        spare_coarse_fields_(coarse_fields_ + padded_) {}
+        spare_coarse_fields_(coarse_fields_ + padded_),
+        known_bounds_(team.array(given.known_bounds)) {}
 
   [[nodiscard]] THERMOLEARN_DEVICE Real weight(int i) const {
     return static_cast<Real>(1 - 2 * static_cast<int>(bits_[i >> 5] >> (i & 31) & 1));
@@ -133,6 +135,16 @@ class Perceptron {
     return team_.count_above(coarse_terms_ + i * padded_, coarse_fields_, padded_);
   }
 
+  /// On the errors after a flip, from below. Bounds must be forgotten when the fields change.
+  [[nodiscard]] THERMOLEARN_DEVICE int known_bound(int i) const { return static_cast<int>(known_bounds_[i]); }
+  THERMOLEARN_DEVICE void remember_bound(int i, int errors) const {
+    team_.once([&]() THERMOLEARN_BODY { known_bounds_[i] = static_cast<Real>(errors); });
+  }
+  THERMOLEARN_DEVICE void forget_bounds() const {
+    team_.each(size_,
+               [bounds = known_bounds_](int at) THERMOLEARN_BODY { Access::store(bounds + at, Lane(0)); });
+  }
+
   THERMOLEARN_DEVICE void coarsen_terms() const {
     for (int i = 0; i < size_; ++i) {
       team_.spend(padded_);
@@ -186,6 +198,7 @@ class Perceptron {
   Coarse* coarse_terms_;  // each input times its weight
   Coarse* coarse_fields_;
   Coarse* spare_coarse_fields_;
+  Real* known_bounds_;
 };
 
 }  // namespace thermolearn::ising_perceptron
