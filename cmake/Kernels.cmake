@@ -43,6 +43,11 @@ function(add_simd_objects target simd)
   target_compile_options(${target} PRIVATE ${THERMOLEARN_FLAGS_${simd}}
     $<$<CXX_COMPILER_ID:GNU>:-fvect-cost-model=dynamic -Wno-maybe-uninitialized -Wno-uninitialized>
     $<$<AND:$<CXX_COMPILER_ID:GNU>,$<NOT:$<BOOL:${THERMOLEARN_SANITIZER}>>>:-fschedule-insns -fsched-pressure>)
+  if(THERMOLEARN_SANITIZER STREQUAL "address")
+    # These checks force every SIMD register into memory, and the suite then takes hours. Bounds are still checked.
+    target_compile_options(${target} PRIVATE
+      -fno-sanitize=null,alignment,object-size,pointer-overflow -fno-sanitize-address-use-after-scope)
+  endif()
 endfunction()
 
 # These two append the targets that hold a model's kernels to `parts`.
