@@ -8,16 +8,6 @@
 
 namespace thermolearn::gpu {
 
-/// The arrays of replicas that have one thread each are interleaved, so that a warp reads neighbours.
-template <class Real>
-struct Strided {
-  Real* first;
-  std::int64_t stride;
-
-  __device__ __forceinline__ Real& operator[](int index) const { return first[index * stride]; }
-  __device__ __forceinline__ Strided operator+(int offset) const { return {first + offset * stride, stride}; }
-};
-
 template <class Real, bool IsSpread>
 class LargeTeam : public SharedTables<Real> {
  public:
@@ -126,9 +116,11 @@ class LargeTeam : public SharedTables<Real> {
     }
   }
 
-  [[nodiscard]] __device__ __forceinline__ int count_above(const Coarse* a, const Coarse* b,
-                                                           int count) const {
-    return static_cast<int>(sum<1>(count, [=](int i, auto& sums) { sums[0] += a[i] > b[i] ? 1 : 0; })[0]);
+  template <class Body>
+  __device__ __forceinline__ int comparing_with(const Coarse* b, int count, const Body& body) const {
+    return body([&](const Coarse* a) {
+      return static_cast<int>(sum<1>(count, [=](int i, auto& sums) { sums[0] += a[i] > b[i] ? 1 : 0; })[0]);
+    });
   }
 
   template <class Body>

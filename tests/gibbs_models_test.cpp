@@ -5,10 +5,13 @@
 
 #include <cmath>
 #include <numbers>
+#include <numeric>
 #include <random>
 
 #include "models/learning_coefficient/fit.hpp"
 #include "tests/support/helpers.hpp"
+#include "tests/support/machinery.hpp"
+#include "tests/support/replay.hpp"
 
 namespace thermolearn::testing {
 namespace {
@@ -148,6 +151,69 @@ TEST(IsingPerceptron, MeetsEveryRowOfTheFixedTrainingSets) {
     if (row.at("temperature") != "0")
       expect_measured(run(Config(config).set("trajectories", 2000.0).set("sweeps", 1500.0), on_cpu()), row,
                       names, 0.015);
+  }
+}
+
+/// The acceptance rate of plain Metropolis sweeps from the teacher, which count every example for every
+/// move.
+double replayed_acceptance(const Table& examples, double temperature, int sweeps) {
+  const auto size = static_cast<int>(examples.row(0).size()) - 1;
+  std::vector<double> weights(size, 1);
+  const auto errors = [&] {
+    double count = 0;
+    for (std::size_t example = 0; example < examples.rows(); ++example) {
+      const auto row = examples.row(example);
+      count += row.back() * std::inner_product(weights.begin(), weights.end(), row.begin(), 0.0) > 0 ? 0 : 1;
+    }
+    return count;
+  };
+  const auto uniform = [](int sweep, int place) {  // 16 lanes draw 512 numbers for a sweep
+    return replay::Numbers{7, static_cast<std::uint64_t>(place % 16), false}.uniform(3, 0,
+                                                                                     32 * sweep + place / 16);
+  };
+  double now = errors();
+  double accepted = 0;
+  for (int move = 0; move < sweeps * size; ++move) {
+    double& weight = weights[static_cast<int>(size * uniform(move / size, move % size))];
+    weight = -weight;
+    const double after = errors();
+    if (uniform(move / size, 256 + move % size) < std::exp((now - after) / temperature)) {
+      now = after;
+      ++accepted;
+    } else {
+      weight = -weight;
+    }
+  }
+  return accepted / (sweeps * size);
+}
+
+// Whole inputs give fields of exactly 0, and outliers overflow the bytes. Cold runs remember their
+// rejections.
+TEST(IsingPerceptron, ShortcutsChangeNoMove) {
+  constexpr int kSize = 24;
+  constexpr int kSweeps = 300;
+  std::mt19937 random(5);
+  for (const int examples : {30, 200, 450, 1100}) {
+    std::vector<double> numbers(static_cast<std::size_t>(examples) * (kSize + 1));
+    for (std::size_t i = 0; i < numbers.size(); ++i) {
+      const double sign = random() % 2 == 0 ? 1 : -1;
+      numbers[i] =
+          i % (kSize + 1) == kSize ? sign : sign * static_cast<double>(random() % (i % 97 == 0 ? 900 : 40));
+    }
+    const Table table(kSize + 1, numbers);
+    for (const double temperature : {0.06 * std::sqrt(examples), 0.5 * std::sqrt(examples)}) {
+      const double expected = replayed_acceptance(table, temperature, kSweeps);
+      Config config =
+          config_of("ising-perceptron",
+                    "seed = 7\nprecision = 'double'\nstart = 'teacher'\ntrajectories = 1\nrecords = 1");
+      config.set("data", table)
+          .set("teacher", std::vector<double>(kSize, 1))
+          .set("temperature", temperature)
+          .set("sweeps", double{kSweeps});
+      for (const std::string& simd : usable_simd_names())
+        EXPECT_NEAR(last(run(config, on_cpu(1, simd)), "acceptance_rate"), expected, 1e-9)
+            << examples << " " << temperature << " " << simd;
+    }
   }
 }
 

@@ -40,4 +40,39 @@ THERMOLEARN_INLINE int lanes_above(Vector<Coarse> a, Vector<Coarse> b) {
 #endif
 }
 
+THERMOLEARN_INLINE int count_above(const Coarse* a, const Coarse* b, int count) {
+  int above = 0;
+  std::int64_t i = -count;  // counts up to 0, which saves a register and a comparison
+  a += count;
+  b += count;
+  do {
+    above += lanes_above(load_vector<Vector<Coarse>>(a + i), load_vector<Vector<Coarse>>(b + i));
+  } while ((i += kRegisterBytes) != 0);
+  return above;
+}
+
+inline constexpr int kMostHeld = 16 * kRegisterBytes;
+
+template <int Length>
+class HeldCoarse {
+ public:
+  THERMOLEARN_INLINE explicit HeldCoarse(const Coarse* numbers) {
+    THERMOLEARN_UNROLL
+    for (int i = 0; i < kRegisters; ++i, numbers += kRegisterBytes)
+      held_[i] = load_vector<Vector<Coarse>>(numbers);
+  }
+
+  [[nodiscard]] THERMOLEARN_INLINE int count_above(const Coarse* numbers) const {
+    int above = 0;
+    THERMOLEARN_UNROLL
+    for (int i = 0; i < kRegisters; ++i, numbers += kRegisterBytes)
+      above += lanes_above(load_vector<Vector<Coarse>>(numbers), held_[i]);
+    return above;
+  }
+
+ private:
+  static constexpr int kRegisters = Length / kRegisterBytes;
+  Vector<Coarse> held_[kRegisters];
+};
+
 }  // namespace thermolearn::cpu::THERMOLEARN_SIMD

@@ -212,15 +212,16 @@ class SpreadTeam : public Loops<Real, Pack<Real>::kLanes> {
     return sums;
   }
 
-  [[nodiscard]] THERMOLEARN_INLINE int count_above(const Coarse* a, const Coarse* b, int count) const {
-    int above = 0;
-    std::int64_t i = -count;  // counts up to 0, which saves a register and a comparison
-    a += count;
-    b += count;
-    do {
-      above += lanes_above(load_vector<Vector<Coarse>>(a + i), load_vector<Vector<Coarse>>(b + i));
-    } while ((i += kRegisterBytes) != 0);
-    return above;
+  /// A short `b` stays in registers, for which each length has its own code.
+  template <int Length = kCoarseSpread, class Body>
+  THERMOLEARN_INLINE static int comparing_with(const Coarse* b, int count, const Body body) {
+    if constexpr (Length > kMostHeld) {
+      return body([=](const Coarse* a) THERMOLEARN_BODY { return count_above(a, b, count); });
+    } else {
+      if (count > Length) return comparing_with<Length + kCoarseSpread>(b, count, body);
+      const HeldCoarse<Length> held(b);
+      return body([&](const Coarse* a) THERMOLEARN_BODY { return held.count_above(a); });
+    }
   }
 
   /// Coarsens what body(i, sum) returns, and returns the sum.

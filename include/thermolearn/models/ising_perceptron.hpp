@@ -58,9 +58,9 @@ struct Metropolis : LargeSystem {
     const Lane examples(given.examples);
     const Lane cooling(-given.temperature);
     team.each(whole(given.size), [=](int at) THERMOLEARN_BODY {
-      Access::store(places + at, at_most(Access::load(places + at) * size, size - Lane(1)));
+      Access::store(places + at, packed_count(at_most(Access::load(places + at) * size, size - Lane(1))));
       Access::store(allowances + at,
-                    whole_part(at_most(cooling * quick_log(Access::load(allowances + at)), examples)));
+                    packed_count(at_most(cooling * quick_log(Access::load(allowances + at)), examples)));
     });
     const bool recounts = (step + 1) % kSweepsBetweenRecounts == 0;
     if (recounts) replica.moving[kErrors] = perceptron.recount();
@@ -79,24 +79,36 @@ struct Metropolis : LargeSystem {
   template <bool Remembers, class Team, class Replica, class Real>
   THERMOLEARN_DEVICE static void sweep(Perceptron<Team>& perceptron, Replica& replica, const Real* places,
                                        const Real* allowances, int moves) {
-    Real errors = replica.moving[kErrors];
+    auto errors = static_cast<int>(replica.moving[kErrors]);
     int flips = 0;
-    for (int move = 0; move < moves; ++move) {
-      const auto i = static_cast<int>(places[move]);
-      const auto most = static_cast<int>(errors + allowances[move]);
-      if (Remembers && perceptron.known_bound(i) > most) continue;
-      int after = perceptron.fewest_errors_after_flip(i);
-      if (after <= most) after = static_cast<int>(perceptron.try_flip(i));
-      if (after > most) {
+    const auto most_errors = [&](std::int64_t move)
+                                 THERMOLEARN_BODY { return errors + count_in(allowances[move]); };
+    const auto next_hopeful = [&](int from) THERMOLEARN_BODY {
+      return perceptron.screening([&](auto fewest_errors_after_flip) THERMOLEARN_BODY {
+        std::int64_t move = from;
+        for (; move < moves; ++move) {
+          const int i = count_in(places[move]);
+          if (Remembers && perceptron.known_bound(i) > most_errors(move)) continue;
+          const int fewest = fewest_errors_after_flip(i);
+          if (fewest <= most_errors(move)) break;
+          if constexpr (Remembers) perceptron.remember_bound(i, fewest);
+        }
+        return static_cast<int>(move);
+      });
+    };
+    for (int move = 0; (move = next_hopeful(move)) < moves; ++move) {
+      const int i = count_in(places[move]);
+      const auto after = static_cast<int>(perceptron.try_flip(i));
+      if (after > most_errors(move)) {
         if constexpr (Remembers) perceptron.remember_bound(i, after);
         continue;
       }
-      errors = static_cast<Real>(after);
+      errors = after;
       replica.moving[kWrong] += perceptron.flip(i);
       if constexpr (Remembers) perceptron.forget_bounds();
       ++flips;
     }
-    replica.moving[kErrors] = errors;
+    replica.moving[kErrors] = static_cast<Real>(errors);
     replica.sums[kAccepted] += replica.moving[kLastFlips] = static_cast<Real>(flips);
   }
 
@@ -139,8 +151,8 @@ struct Enumeration : LargeSystem {
       if (visited > 0) {
         int i = 0;
         while ((visited >> i & 1) == 0) ++i;
-        errors = perceptron.try_flip(i);
-        wrong += perceptron.flip(i);
+        errors = perceptron.move_fields(i);
+        wrong += perceptron.turn(i);
       }
       if (visited % kFlipsBetweenRecounts == 0) errors = perceptron.recount();
       if (errors < least) {

@@ -18,7 +18,9 @@
 // In a *spread* system SIMD runs along the arrays instead, so that each replica may read them at places of
 // its own. Its arrays are plain Reals, in multiples of kSpread. A body handles `Team::Lane` numbers from i
 // on, and noise goes into arrays: team.fill_normals and fill_uniforms(array, count, purpose, index). It may
-// keep Coarse copies of arrays, in multiples of kCoarseSpread, with team.coarsen, negate and count_above.
+// keep Coarse copies of arrays, in multiples of kCoarseSpread, with team.coarsen and negate; and
+// team.comparing_with(b, count, body) gives body(count_above), which counts the numbers of an array above
+// b's.
 #pragma once
 
 #include "thermolearn/physics/network.hpp"
@@ -57,6 +59,18 @@ THERMOLEARN_INLINE Normals normals_for(Purpose purpose, std::uint64_t index, boo
 
 /// A count or an offset among the parameters.
 THERMOLEARN_INLINE int whole(double number) { return static_cast<int>(number); }
+
+/// The whole part of a number in [0, 2^23], in the low bits of a Real, where reading it takes no conversion.
+template <class Lane>
+THERMOLEARN_INLINE Lane packed_count(Lane number) {
+  return whole_part(number) +
+         Lane(sizeof(typename LaneAccess<Lane>::Real) == sizeof(float) ? 0x1p23 : 0x1p52);
+}
+
+THERMOLEARN_INLINE int count_in(float packed) { return __builtin_bit_cast(int, packed) - 0x4B000000; }
+THERMOLEARN_INLINE int count_in(double packed) {
+  return static_cast<int>(__builtin_bit_cast(std::int64_t, packed));
+}
 
 /// store(row, column, the sum over k of a(row, k) b(k, column)), in tiles that stay in registers.
 template <int Rows, int Columns, class Team, class A, class B, class Store>

@@ -98,25 +98,27 @@ class Perceptron {
 
   /// Leaves the fields that the flip would give in the spare arrays, and returns the errors.
   [[nodiscard]] THERMOLEARN_DEVICE Real try_flip(int i) const {
-    const Real* inputs = inputs_ + i * padded_;
-    const Real* fields = fields_;
-    Real* tried = spare_fields_;
-    const Lane change(-2 * weight(i));
-    const auto update = [=](std::int64_t at, Lane& errors) THERMOLEARN_BODY {
-      const Lane field = fma(change, Access::load(inputs + at), Access::load(fields + at));
-      Access::store(tried + at, field);
-      errors = select(field > Lane(0), errors, errors + Lane(1));
-      return field;
-    };
-    return team_.coarsen(spare_coarse_fields_, padded_, coarse_scale_ / 2, update) - padding_;
+    return team_.coarsen(spare_coarse_fields_, padded_, coarse_scale_ / 2, flipping(i, spare_fields_)) -
+           padding_;
   }
 
   /// After try_flip. Returns by how much the count of wrong weights grows.
   THERMOLEARN_DEVICE Real flip(int i) {
-    const Real before = weight(i);
     exchange(fields_, spare_fields_);
     exchange(coarse_fields_, spare_coarse_fields_);
     team_.negate(coarse_terms_ + i * padded_, padded_);
+    return turn(i);
+  }
+
+  /// These two are try_flip and flip for a flip that is certain, and keep no coarse copies.
+  [[nodiscard]] THERMOLEARN_DEVICE Real move_fields(int i) const {
+    const auto update = flipping(i, fields_);
+    return team_.template sum<1>(padded_, [=](int at, auto& sums) THERMOLEARN_BODY {
+      update(at, sums[0]);
+    })[0] - padding_;
+  }
+  [[nodiscard]] THERMOLEARN_DEVICE Real turn(int i) const {
+    const Real before = weight(i);
     team_.once([&]() THERMOLEARN_BODY { bits_[i >> 5] ^= 1U << (i & 31); });
     return before;
   }
@@ -130,9 +132,15 @@ class Perceptron {
   }
 
   /// A flip makes an example wrong if the weight's term is at least half the field. Bytes show most of those,
-  /// in a quarter of the memory traffic, and that is enough to reject most moves.
-  [[nodiscard]] THERMOLEARN_DEVICE int fewest_errors_after_flip(int i) const {
-    return team_.count_above(coarse_terms_ + i * padded_, coarse_fields_, padded_);
+  /// in a quarter of the memory traffic, and that is enough to reject most moves. Returns
+  /// body(fewest_errors_after_flip), which must not flip.
+  template <class Body>
+  [[nodiscard]] THERMOLEARN_DEVICE int screening(const Body body) const {
+    const Coarse* terms = coarse_terms_;
+    const std::int64_t row = padded_;
+    return team_.comparing_with(coarse_fields_, padded_, [=](auto count_above) THERMOLEARN_BODY {
+      return body([=](int i) THERMOLEARN_BODY { return count_above(terms + i * row); });
+    });
   }
 
   /// On the errors after a flip, from below. Bounds must be forgotten when the fields change.
@@ -160,6 +168,19 @@ class Perceptron {
     T* const first = a;
     a = b;
     b = first;
+  }
+
+  /// A body that stores and returns the fields after a flip, and counts their errors.
+  [[nodiscard]] THERMOLEARN_DEVICE auto flipping(int i, Real* flipped) const {
+    const Real* inputs = inputs_ + i * padded_;
+    const Real* fields = fields_;
+    const Lane change(-2 * weight(i));
+    return [=](std::int64_t at, Lane& errors) THERMOLEARN_BODY {
+      const Lane field = fma(change, Access::load(inputs + at), Access::load(fields + at));
+      Access::store(flipped + at, field);
+      errors = select(field > Lane(0), errors, errors + Lane(1));
+      return field;
+    };
   }
 
   THERMOLEARN_DEVICE void coarsen(const Real* numbers, Real scale, Coarse* coarse) const {
