@@ -1,11 +1,14 @@
 """Counts the instructions, registers and spills of the GPU kernels in their sm_90 machine code."""
 
+import itertools
+import json
 import os
 import re
 import subprocess
 import sys
 import sysconfig
 import tempfile
+import time
 from pathlib import Path
 
 from scoreboard import Scoreboard
@@ -14,17 +17,23 @@ TOOLS = Path(sysconfig.get_path("purelib")) / "nvidia" / "cu13" / "bin"
 ADVANCE = re.compile(r"advance_kernel<.*Physics<thermolearn::(\w+), (true|false), false>, float, (\d+)>")
 TYPED = re.compile(r"advance_kernel<.*Scheduled<thermolearn::(\w+)>, float, 1>")
 ONLINE = "network_advance_kernel<thermolearn::teacher_student::Online<false, false>, float>"
+
+
+def reduced_rank(width: int) -> list[str]:
+    widths = (f"{key}={width}" for key in ("inputs", "hidden", "outputs"))
+    return ["learning-coefficient", "potential=reduced-rank", *widths]
+
+
+def chain(length: int) -> list[str]:
+    names = [f"x{i}" for i in range(length)]
+    potential = "+".join(f"{x}^4 + ({x} - {y} - t)^2" for x, y in itertools.pairwise(names))
+    return ["langevin", f"coordinates={json.dumps(names)}", f"potential={potential}", "integrator=heun"]
+
+
 TYPED_MODELS = {
     "linear-tracker": ["linear-tracker"],
-    "learning-coefficient, 2 coordinates": ["learning-coefficient"],
-    "learning-coefficient, 8 coordinates": ["learning-coefficient", "potential=reduced-rank"],
-    "learning-coefficient, 18 coordinates": [
-        "learning-coefficient",
-        "potential=reduced-rank",
-        "inputs=3",
-        "hidden=3",
-        "outputs=3",
-    ],
+    **{f"learning-coefficient, {2 * n**2} coordinates": reduced_rank(n) for n in (1, 2, 3, 5, 8)},
+    **{f"langevin, {n} coordinates": chain(n) for n in (2, 8, 32)},
 }
 TARGETS = {("Hebbian", "false", 1): 19, ("Hebbian", "false", 8): 9}
 
@@ -63,12 +72,12 @@ def kernel_named(part: str, listings: dict[str, str]) -> tuple[str, str]:
 
 
 def typed_kernels(board: Scoreboard, programs: Path, compiler: str) -> None:
-    board.heading("Bytes that the generated kernels spill, single precision")
+    board.heading("Bytes that the generated kernels spill; then their registers, and the seconds to compile")
     root = Path(__file__).parents[1]
-    for name, settings in TYPED_MODELS.items():
+    for (name, settings), precision in itertools.product(TYPED_MODELS.items(), ("single", "double")):
         with tempfile.TemporaryDirectory() as scratch:
             source = Path(scratch) / "typed.cu"
-            source.write_bytes(subprocess.check_output([programs / "typed_source", *settings]))
+            source.write_bytes(subprocess.check_output([programs / "typed_source", *settings, f"precision={precision}"]))
             flags = [
                 "-std=c++20",
                 "-fmad=false",
@@ -78,12 +87,13 @@ def typed_kernels(board: Scoreboard, programs: Path, compiler: str) -> None:
                 f"-I{root}",
                 f"-I{root}/include",
             ]
+            start = time.perf_counter()
             log = subprocess.run(
                 [compiler, *flags, source], cwd=scratch, check=True, capture_output=True, text=True
             )
         registers = max(map(int, re.findall(r"Used (\d+) registers", log.stderr)))
         spilt = sum(map(int, re.findall(r"(\d+) bytes spill stores", log.stderr)))
-        board.row(name, spilt, most=0, note=f"{registers} registers")
+        board.row(f"{name}, {precision}", spilt, most=0, note=f"{registers} {time.perf_counter() - start:.1f}")
 
 
 def main() -> int:

@@ -13,6 +13,7 @@ class Observed {
   using Real = Precision;
   using Loaded = int;  // two sets of many values would not fit in the registers
   static constexpr int kValues = Values;
+  static constexpr bool kIsLight = sizeof(Real) == sizeof(float);
 
   __device__ __forceinline__ Observed(const Block& block, const RecordLaunch& records,
                                       const RecordTask& /*task*/)

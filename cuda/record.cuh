@@ -8,11 +8,17 @@
 
 namespace thermolearn::gpu {
 
-template <class Real, int Values>
+template <class Source>
+concept KeepsValuesInMemory = Source::kValuesInMemory;
+
+template <class Source>
 class Recorder {
  public:
+  using Real = typename Source::Real;
+  static constexpr int kValues = Source::kValues;
   /// The values are staged in rounds. Each warp sums one of them, each lane for its own group.
-  static constexpr int kRounds = (Values + kStagedValues - 1) / kStagedValues;
+  static constexpr int kRounds = (kValues + kStagedValues - 1) / kStagedValues;
+  static constexpr int kUnrolledRounds = KeepsValuesInMemory<Source> ? 1 : kRounds;
 
   __device__ __forceinline__ Recorder(const Block& block, const RecordLaunch& records)
       : records_(records),
@@ -20,14 +26,13 @@ class Recorder {
         first_trajectory_(block.first_trajectory),
         staged_(static_cast<Real*>(dynamic_shared())),
         on_chip_(
-            reinterpret_cast<unsigned*>(staged_ + (kRounds > 1 ? kStagedValues : Values) * kRecordThreads)) {
+            reinterpret_cast<unsigned*>(staged_ + (kRounds > 1 ? kStagedValues : kValues) * kRecordThreads)) {
     for (int i = thread(); i < records.counters_on_chip; i += kRecordThreads) on_chip_[i] = 0;
   }
 
   [[nodiscard]] __device__ __forceinline__ const RecordTask& task() const { return task_; }
 
-  template <class Source>
-  __device__ __forceinline__ void record_chunk(const Source& source, int chunk) {
+  __device__ __forceinline__ void record_chunk(Source& source, int chunk) {
     const int end = at_most_trajectories((chunk + 1) * kChunk);
     const auto load = [&](int at) { return source.load(at < end ? at : end - 1); };
     double sums[kRounds][2] = {};
@@ -36,30 +41,30 @@ class Recorder {
       const int at = first + thread();
       const auto loaded = next;
       next = load(at + kRecordThreads);
-      const Array<Real, Values> values = source.observe(loaded);
-      THERMOLEARN_UNROLL
+      const Array<Real, kValues>& values = source.observe(loaded);
+      THERMOLEARN_UNROLL_BY(kUnrolledRounds)
       for (int round = 0; round < kRounds; ++round) {
         const int first_value = round * kStagedValues;
         __syncthreads();
         THERMOLEARN_UNROLL
         for (int i = 0; i < kStagedValues; ++i) {
-          if (first_value + i < Values)
+          if (first_value + i < kValues)
             staged_[i * kRecordThreads + thread()] = at < end ? values[first_value + i] : 0;
         }
         __syncthreads();
-        if (first_value + thread() / kGroups < Values) add_staged(sums[round]);
+        if (first_value + thread() / kGroups < kValues) add_staged(sums[round]);
         if (at < end) count_and_keep(at, round);
       }
     }
-    const int rows = records_.sums_squares ? 2 * Values : Values;
+    const int rows = records_.sums_squares ? 2 * kValues : kValues;
     double* out = records_.chunk_sums +
                   (std::int64_t{blockIdx.y} * chunks_of(records_.trajectories) + chunk) * rows * kGroups;
-    THERMOLEARN_UNROLL
+    THERMOLEARN_UNROLL_BY(kUnrolledRounds)
     for (int i = 0; i < kRounds; ++i) {
       const int place = i * kRecordThreads + thread();
-      if (place >= Values * kGroups) break;
+      if (place >= kValues * kGroups) break;
       out[place] = sums[i][0];
-      if (records_.sums_squares) out[Values * kGroups + place] = sums[i][1];
+      if (records_.sums_squares) out[kValues * kGroups + place] = sums[i][1];
     }
   }
 
@@ -129,14 +134,11 @@ class Recorder {
   unsigned* on_chip_;
 };
 
-/// Two blocks fit a multiprocessor's registers if a trajectory has a few floats.
+/// Two blocks fit a multiprocessor's registers if the source is light: a trajectory has a few floats.
 template <class Source>
-__global__ void __launch_bounds__(kRecordThreads, sizeof(typename Source::Real) == sizeof(float) &&
-                                                          sizeof(typename Source::Loaded) <= 40
-                                                      ? 2
-                                                      : 1) record_kernel(Block block, RecordLaunch records) {
-  Recorder<typename Source::Real, Source::kValues> recorder(block, records);
-  const Source source(block, records, recorder.task());
+__global__ void __launch_bounds__(kRecordThreads, Source::kIsLight ? 2 : 1) record_kernel(Block block, RecordLaunch records) {
+  Recorder<Source> recorder(block, records);
+  Source source(block, records, recorder.task());
   const int chunks = chunks_of(records.trajectories);
   for (auto chunk = static_cast<int>(blockIdx.x); chunk < chunks; chunk += static_cast<int>(gridDim.x))
     recorder.record_chunk(source, chunk);

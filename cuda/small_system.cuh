@@ -3,7 +3,7 @@
 #pragma once
 
 #include "cuda/noise.cuh"
-#include "cuda/record.cuh"
+#include "cuda/observers.cuh"
 #include "thermolearn/physics/trajectory.hpp"
 
 namespace thermolearn::gpu {
@@ -19,17 +19,19 @@ struct Draws {
 };
 
 /// One thread's noise for the steps that one draw of normals covers: a burst.
-template <class Real, class Numbers>
+template <class Real, class Numbers, bool InMemory = false>
 class Burst {
  public:
   static constexpr int kSteps = kNormalsPerDraw<Real>;
   /// Too many numbers to leave the physics its registers. They wait in local memory, where steps index them.
-  static constexpr bool kIsWide = (Numbers::kNormals + Numbers::kUniforms) * kSteps * sizeof(Real) > 384;
+  static constexpr bool kIsWide =
+      InMemory || (Numbers::kNormals + Numbers::kUniforms) * kSteps * sizeof(Real) > 384;
 
-  __device__ __forceinline__ Burst(NoiseSource source, Purpose for_normals, Purpose for_uniforms,
-                                   std::uint64_t trajectory, std::uint64_t burst) {
+  __device__ __forceinline__ Burst(NoiseSource source, std::uint64_t trajectory, std::uint64_t burst,
+                                   Purpose for_normals = Purpose::step_normal,
+                                   Purpose for_uniforms = Purpose::step_uniform) {
     constexpr int kUniformDraws = kSteps / kUniformsPerDraw<Real>;
-    THERMOLEARN_UNROLL
+    THERMOLEARN_UNROLL_BY(kUnrolled)
     for (int i = 0; i < Numbers::kNormals; ++i) {
       draw_normals({source, for_normals, static_cast<std::uint32_t>(i)}, trajectory, burst, numbers_[i]);
     }
@@ -45,18 +47,23 @@ class Burst {
   }
 
   [[nodiscard]] __device__ __forceinline__ auto at(int step, const Spare<Draws<Real>>& spare) const {
-    NoiseWithSpare<Numbers, Spare<Draws<Real>>> noise;
-    noise.spare = spare;
-    THERMOLEARN_UNROLL
-    for (int i = 0; i < Numbers::kNormals; ++i) noise.normal[i] = numbers_[i][step];
-    THERMOLEARN_UNROLL
-    for (int i = 0; i < Numbers::kUniforms; ++i) noise.uniform[i] = numbers_[Numbers::kNormals + i][step];
-    return noise;
+    if constexpr (kIsWide) {
+      return NoiseWithSpare<InPlace, Spare<Draws<Real>>>{
+          {{numbers_, step}, {numbers_ + Numbers::kNormals, step}}, spare};
+    } else {
+      NoiseWithSpare<Numbers, Spare<Draws<Real>>> noise;
+      noise.spare = spare;
+      THERMOLEARN_UNROLL
+      for (int i = 0; i < Numbers::kNormals; ++i) noise.normal[i] = numbers_[i][step];
+      THERMOLEARN_UNROLL
+      for (int i = 0; i < Numbers::kUniforms; ++i) noise.uniform[i] = numbers_[Numbers::kNormals + i][step];
+      return noise;
+    }
   }
 
   __device__ __forceinline__ void join_steps(NoiseSource source, std::uint64_t trajectory,
                                              std::uint64_t burst) {
-    THERMOLEARN_UNROLL
+    THERMOLEARN_UNROLL_BY(kUnrolled)
     for (int i = 0; i < Numbers::kNormals; ++i) {
       const auto normals = draw_joined_normals<Real>(
           {source, Purpose::step_normal, static_cast<std::uint32_t>(i)}, trajectory, burst);
@@ -75,6 +82,18 @@ class Burst {
   }
 
  private:
+  struct Column {
+    const Real (*rows)[kSteps];
+    int step;
+    __device__ __forceinline__ Real operator[](int component) const { return rows[component][step]; }
+  };
+  struct InPlace {
+    Column normal;
+    Column uniform;
+  };
+
+  static constexpr int kUnrolled = kIsWide ? 2 : 128;
+
   Real numbers_[Numbers::kNormals + Numbers::kUniforms][kSteps];
 };
 
@@ -86,7 +105,7 @@ template <class Physics, class Real>
 __global__ void __launch_bounds__(kThreadsPerBlock, 1) start_kernel(Block block, int points) {
   const int at = position_in_block();
   const Burst<Real, typename Physics::template StartNoise<Real>> noise(
-      block.noise, Purpose::start_normal, Purpose::start_uniform, block.first_trajectory + at, 0);
+      block.noise, block.first_trajectory + at, 0, Purpose::start_normal, Purpose::start_uniform);
   const Spare<Draws<Real>> spare{block.noise, Purpose::start_spare_normal, Purpose::start_spare_uniform,
                                  block.first_trajectory + at, 0};
   for (int point = 0; point < points; ++point) {
@@ -125,7 +144,7 @@ class FusedTrajectories {
       int burst = from / kSteps;
 #pragma unroll 1
       for (; burst < to / kSteps; ++burst) {
-        const StepBurst noise = draw(period, burst);
+        const StepBurst noise(block_.noise, block_.first_trajectory + at_, index_of(period, burst));
         THERMOLEARN_UNROLL
         for (int i = 0; i < kSteps; ++i) step(controls, period, burst * kSteps + i, noise, i);
       }
@@ -144,11 +163,10 @@ class FusedTrajectories {
 
  private:
   using StepNoise = typename Physics::template StepNoise<Real>;
-  using StepBurst = Burst<Real, StepNoise>;
+  using StepBurst = Burst<Real, StepNoise, KeepsStateInMemory<Physics>>;
 
-  [[nodiscard]] __device__ __forceinline__ StepBurst draw(std::uint64_t period, int burst) const {
-    return {block_.noise, Purpose::step_normal, Purpose::step_uniform, block_.first_trajectory + at_,
-            period * (kFlushSteps / StepBurst::kSteps) | static_cast<std::uint32_t>(burst)};
+  [[nodiscard]] __device__ __forceinline__ static std::uint64_t index_of(std::uint64_t period, int burst) {
+    return period * (kFlushSteps / StepBurst::kSteps) | static_cast<std::uint32_t>(burst);
   }
 
   __device__ __forceinline__ void step(const Controls& controls, std::uint64_t period, int index,
@@ -164,7 +182,7 @@ class FusedTrajectories {
   /// For records that fall inside a burst, joined steps and wide bursts. Returns the step reached.
   __device__ __forceinline__ int take_part_of_burst(std::uint64_t period, int from, int to,
                                                     const Controls& controls) {
-    StepBurst noise = draw(period, from / StepBurst::kSteps);
+    StepBurst noise(block_.noise, block_.first_trajectory + at_, index_of(period, from / StepBurst::kSteps));
     if (block_.noise.joins_steps)
       noise.join_steps(block_.noise, block_.first_trajectory + at_,
                        (period * kFlushSteps + from) / StepBurst::kSteps);
@@ -210,56 +228,5 @@ __global__ void __launch_bounds__(kThreadsPerBlock, 1)
   }
   trajectories.store();
 }
-
-/// A copy cannot alias what a kernel writes, so what is computed from it leaves the loop. A table is too
-/// large.
-template <class T, bool Small = sizeof(T) <= 256>
-struct Held {
-  using Type = T;
-};
-
-template <class T>
-struct Held<T, false> {
-  using Type = const T&;
-};
-
-/// The source of record.cuh.
-template <class Physics, class Precision>
-class Observer {
- public:
-  using Real = Precision;
-  using Operations = SmallSystemOperations<Physics, Real>;
-  static constexpr int kValues = Physics::kSizes.values;
-
-  __device__ __forceinline__ Observer(const Block& block, const RecordLaunch& /*records*/,
-                                      const RecordTask& task)
-      : view_(block, task.point), parameters_(view_.parameters()), step_(task.step), record_(task.data) {}
-
-  /// Nothing is computed from what is loaded, so the thread does not wait for it yet.
-  struct Loaded {
-    typename Operations::Trajectory trajectory;
-    Array<double, Physics::kSizes.sums> totals;
-  };
-
-  [[nodiscard]] __device__ __forceinline__ Loaded load(int at) const {
-    Loaded loaded{Operations::load_without_totals(view_, at), {}};
-    THERMOLEARN_UNROLL
-    for (int i = 0; i < Physics::kSizes.sums; ++i) loaded.totals[i] = view_.totals(i)[at];
-    return loaded;
-  }
-
-  [[nodiscard]] __device__ __forceinline__ auto observe(Loaded loaded) const {
-    THERMOLEARN_UNROLL
-    for (int i = 0; i < Physics::kSizes.sums; ++i)
-      loaded.trajectory.sums[i] += static_cast<Real>(loaded.totals[i]);
-    return Operations::observe(loaded.trajectory, parameters_, step_, record_);
-  }
-
- private:
-  typename Operations::View view_;
-  typename Held<typename Physics::Parameters>::Type parameters_;
-  std::uint64_t step_;
-  const double* record_;
-};
 
 }  // namespace thermolearn::gpu

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 #include <bit>
-#include <cmath>
-#include <functional>
+
+#include "cuda/tape_writer.hpp"
 
 namespace thermolearn::gpu {
 namespace {
@@ -15,122 +15,50 @@ constexpr std::size_t kMostControlBytes = 40'000;
 constexpr int kRegistersForPoints = 96;
 /// Longer steps need many registers of their own, and gain little from sharing their noise.
 constexpr std::size_t kFusedOperations = 320;
+/// Of a thread's 255 registers, and of the 128 that it has while taking records. Noise, addresses and the
+/// library's functions need the rest.
+constexpr Room kRoomForSteps{112, 144, 400};
+constexpr Room kRoomForTheStart{64, 96, 400};
+constexpr Room kRoomForRecords{40, 40, 40};
+constexpr int kRegistersLoadedAhead = 32;
 
-std::string number(double value) {
-  return std::isfinite(value) ? fmt::format("{:a}", value)
-         : std::isnan(value)  ? "(0.0 * (1e300 * 1e300))"
-                              : fmt::format("({} * 1e300)", std::copysign(1e300, value));
-}
-
-class TapeWriter {
- public:
-  using Noise = std::function<std::string(const char* kind, int index)>;
-
-  explicit TapeWriter(const Tape& tape) : tape_(tape), follows_step_(tape.code.size()) {
-    for (std::size_t index = 0; index < tape.code.size(); ++index) {
-      const Instruction& instruction = tape.code[index];
-      follows_step_[index] = instruction.op == Op::input;
-      for (int i = 0; i < operand_count(instruction.op); ++i)
-        follows_step_[index] = follows_step_[index] || follows_step_[instruction.operands[i]];
-    }
-  }
-
-  /// The shared results that change from step to step, or those that do not and are no plain numbers.
-  [[nodiscard]] std::vector<int> shared(bool changing) const {
-    std::vector<int> results = tape_.shared_results();
-    std::erase_if(results, [&](int index) {
-      return follows_step_[index] != changing || tape_.code[index].op == Op::number;
-    });
-    return results;
-  }
-
-  /// Declares d<n>, in doubles.
-  [[nodiscard]] std::string shared_part() const {
-    std::string text;
-    for (std::size_t index = 0; index < tape_.code.size(); ++index) {
-      const Instruction& instruction = tape_.code[index];
-      if (instruction.varies) continue;
-      const std::string value =
-          instruction.op == Op::number               ? number(instruction.number)
-          : instruction.op == Op::parameter          ? fmt::format("numbers[{}]", instruction.parameter)
-          : instruction.op != Op::input              ? operation(instruction, 'd')
-          : instruction.input.source == Source::step ? "step"
-                                                     : fmt::format("record[{}]", instruction.input.index);
-      text += fmt::format("[[maybe_unused]] const double d{} = {};\n", index, value);
-    }
-    return text;
-  }
-
-  /// Declares r<n>. `fetch` says where a shared result comes from.
-  [[nodiscard]] std::string varying_part(const std::function<std::string(int)>& fetch,
-                                         const Noise& noise) const {
-    std::string text;
-    for (const int index : tape_.shared_results()) {
-      const Instruction& instruction = tape_.code[index];
-      text += fmt::format("const Real r{} = Real({});\n", index,
-                          instruction.op == Op::number ? number(instruction.number) : fetch(index));
-    }
-    for (std::size_t index = 0; index < tape_.code.size(); ++index) {
-      const Instruction& instruction = tape_.code[index];
-      if (instruction.varies)
-        text += fmt::format(
-            "const Real r{} = {};\n", index,
-            instruction.op == Op::input ? input(instruction.input, noise) : operation(instruction, 'r'));
-    }
-    return text;
-  }
-
-  /// All of it, in a scope of its own, ending with the assignments to `targets`.
-  [[nodiscard]] std::string whole(const std::vector<std::string>& targets, const Noise& noise = drawn) const {
-    return "{\n" + shared_part() + varying_part(just_worked_out, noise) + assignments(targets) + "}\n";
-  }
-
-  [[nodiscard]] std::string assignments(const std::vector<std::string>& targets) const {
-    std::string text;
-    for (std::size_t i = 0; i < tape_.outputs.size(); ++i)
-      text += fmt::format("{} = r{};\n", targets[i], tape_.outputs[i]);
-    return text;
-  }
-
-  static std::string just_worked_out(int index) { return fmt::format("d{}", index); }
-  static std::string drawn(const char* kind, int index) { return fmt::format("noise.{}[{}]", kind, index); }
-
- private:
-  static std::string operation(const Instruction& instruction, char prefix) {
-    const auto operand = [&](int i) {
-      return fmt::format("{}{}", prefix, instruction.operands[i < operand_count(instruction.op) ? i : 0]);
-    };
-    if (instruction.op < Op::copy)
-      return fmt::format("gather({}, {})", instruction.op == Op::point_entry ? "numbers" : "record",
-                         operand(0));
-    return fmt::format("apply<Op({})>({}, {}, {}, {})", static_cast<int>(instruction.op), operand(0),
-                       operand(1), operand(2), operand(3));
-  }
-
-  static std::string input(Input input, const Noise& noise) {
-    if (input.source == Source::normal || input.source == Source::uniform)
-      return noise(input.source == Source::normal ? "normal" : "uniform", input.index);
-    return fmt::format("state.{}[{}]",
-                       input.source == Source::moving  ? "moving"
-                       : input.source == Source::fixed ? "fixed"
-                                                       : "sums",
-                       input.index);
-  }
-
-  const Tape& tape_;
-  std::vector<bool> follows_step_;
-};
-
-std::vector<std::string> elements(const char* array, int count, std::vector<std::string> before = {}) {
+Places elements(const char* array, std::ptrdiff_t count, Places before = {}) {
   for (int i = 0; i < count; ++i) before.push_back(fmt::format("{}[{}]", array, i));
   return before;
 }
 
-std::string as_reals(const std::vector<int>& results) {
-  std::string text;
-  for (const int index : results) text += fmt::format("Real(d{}), ", index);
-  return text;
-}
+/// A step's work, parted by how often it has to be done: once for a launch, for a block's step, or by every
+/// thread.
+struct Step {
+  Step(const Program& program, std::size_t real_bytes, const Places& state) {
+    constants = shared_results(program.step, false);
+    controls = shared_results(program.step, true);
+    control_bytes = std::max<std::size_t>(1, controls.size()) * real_bytes * kFlushSteps;
+    tabulated = control_bytes <= kMostControlBytes;
+
+    Fetched fetched;
+    const auto code = [&](const std::vector<int>& outputs, const Places& targets) {
+      return lay_out(statements_of(program.step, outputs, targets, fetched),
+                     static_cast<int>(real_bytes / sizeof(float)), kRoomForSteps);
+    };
+    const Places constant_places = elements("constants.shared", std::ssize(constants));
+    const Places control_places = elements("control.shared", std::ssize(controls));
+    find_constants = code(constants, constant_places).text;
+    find_controls = tabulated ? code(controls, control_places).text : "control.shared[0] = step;\n";
+    for (std::size_t i = 0; i < constants.size(); ++i) fetched[constants[i]] = constant_places[i];
+    for (std::size_t i = 0; tabulated && i < controls.size(); ++i) fetched[controls[i]] = control_places[i];
+    take = code(program.step.outputs, state);
+    if (!tabulated) take.text.insert(0, "const double step = control.shared[0];\n");
+  }
+
+  std::vector<int> constants;
+  std::vector<int> controls;
+  std::size_t control_bytes;
+  bool tabulated;  // controls that do not fit in shared memory are worked out by every thread
+  std::string find_constants;
+  std::string find_controls;
+  Code take;
+};
 
 constexpr const char* kTemplate = R"(#include "cuda/small_system.cuh"
 #include "thermolearn/physics/operations.hpp"
@@ -140,6 +68,8 @@ using Real = {real};
 struct Parameters {{ double numbers[{numbers}]; }};
 using Record = double;
 static constexpr Sizes kSizes{{{moving}, {fixed}, {sums}, {values}}};
+static constexpr bool kStateInMemory = {state_in_memory};
+static constexpr bool kValuesInMemory = {values_in_memory};
 template <class> using StartNoise = Noise<Real, {start_normals}, {start_uniforms}>;
 template <class> using StepNoise = Noise<Real, {step_normals}, {step_uniforms}>;
 template <class> struct Constants {{ const double* numbers; Array<Real, {constant_count}> shared; }};
@@ -148,12 +78,14 @@ template <class> struct Control {{ Array<{control_type}, {control_count}> shared
 template <class> THERMOLEARN_DEVICE static Constants<Real> constants(const Parameters& parameters) {{
 const double* numbers = parameters.numbers;
 [[maybe_unused]] const double step = 0;
-{step_shared}return {{numbers, {{{{{constants}}}}}}};
+Constants<Real> constants{{numbers, {{}}}};
+{constants}return constants;
 }}
 
 template <class> THERMOLEARN_DEVICE static Control<Real> control(const Parameters& parameters, [[maybe_unused]] double step) {{
 [[maybe_unused]] const double* numbers = parameters.numbers;
-{step_shared}return {{{{{{{controls}}}}}}};
+Control<Real> control{{}};
+{controls}return control;
 }}
 
 template <class State, class Numbers>
@@ -167,11 +99,16 @@ THERMOLEARN_DEVICE static void step(State& state, const Constants<Real>& constan
 {step}}}
 
 template <class State>
-THERMOLEARN_DEVICE static Array<Real, {values}> observe(const State& state, const Parameters& parameters, double step, const double& first_datum) {{
+THERMOLEARN_DEVICE static void find_values(Array<Real, {values}>& values, const State& state, const Parameters& parameters, double step, const double& first_datum) {{
 [[maybe_unused]] const double* numbers = parameters.numbers;
 [[maybe_unused]] const double* record = &first_datum;
+{observe}}}
+
+template <class State>
+THERMOLEARN_DEVICE static Array<Real, {values}> observe(const State& state, const Parameters& parameters, double step, const double& first_datum) {{
 Array<Real, {values}> values;
-{observe}return values;
+find_values(values, state, parameters, step, first_datum);
+return values;
 }}
 }};
 }}
@@ -188,40 +125,32 @@ std::string TypedSource::advance_kernel(int width) const {
 }
 
 std::string TypedSource::record_kernel() const {
-  return fmt::format(
-      "thermolearn::gpu::record_kernel<thermolearn::gpu::Observer<thermolearn::gpu::Typed, {}>>", real);
+  return fmt::format("thermolearn::gpu::record_kernel<thermolearn::gpu::{}<thermolearn::gpu::Typed, {}>>",
+                     observer, real);
 }
 
 TypedSource write_source(const Program& program, std::size_t real_bytes) {
   using fmt::arg;
   const Sizes& sizes = program.sizes;
-  const std::vector<std::string> moving = elements("state.moving", sizes.moving);
-  const std::vector<std::string> stepped = elements("state.sums", sizes.sums, moving);
-  const TapeWriter step(program.step);
-  const std::vector<int> constants = step.shared(false);
-  const std::vector<int> controls = step.shared(true);
-  const std::size_t control_bytes = std::max<std::size_t>(1, controls.size()) * real_bytes * kFlushSteps;
-
-  // Controls that do not fit in shared memory are worked out by every thread.
-  const bool tabulated = control_bytes <= kMostControlBytes;
-  const auto fetch = [&](int index) {
-    const bool is_control = std::ranges::count(controls, index) > 0;
-    const std::vector<int>& among = is_control ? controls : constants;
-    return fmt::format("{}.shared[{}]", is_control ? "control" : "constants",
-                       std::ranges::find(among, index) - among.begin());
+  const auto per_real = static_cast<int>(real_bytes / sizeof(float));
+  const auto code = [per_real](const Tape& tape, const Places& targets, const Room& room,
+                               const NoiseText& noise = drawn_noise) {
+    return lay_out(statements_of(tape, tape.outputs, targets, {}, noise), per_real, room);
   };
-  const std::string step_text = tabulated
-                                    ? step.varying_part(fetch, TapeWriter::drawn) + step.assignments(stepped)
-                                    : "const double step = control.shared[0];\n" + step.whole(stepped);
   const auto spare = [&](const char* kind, int index) {
     const int components = program.settle.inputs_from(kind[0] == 'n' ? Source::normal : Source::uniform);
     return fmt::format("noise.spare.{}(round * {} + {})", kind, components, index);
   };
+  const Places moving = elements("state.moving", sizes.moving);
+  const Step step(program, real_bytes, elements("state.sums", sizes.sums, moving));
+  const Code observe = code(program.observe, elements("values", sizes.values), kRoomForRecords);
+  const bool observes_in_place =
+      observe.is_staged || sizes.fields() * per_real + 2 * sizes.sums > kRegistersLoadedAhead;
 
-  const std::size_t registers = (sizes.moving + sizes.sums + constants.size()) * real_bytes / sizeof(float);
-  const std::size_t fitting =
-      std::min({kMostControlBytes / control_bytes, kRegistersForPoints / std::max<std::size_t>(1, registers),
-                kFusedOperations * sizeof(float) / (real_bytes * program.step.code.size())});
+  const std::size_t registers = (sizes.moving + sizes.sums + step.constants.size()) * per_real;
+  const std::size_t fitting = std::min({kMostControlBytes / step.control_bytes,
+                                        kRegistersForPoints / std::max<std::size_t>(1, registers),
+                                        kFusedOperations / (per_real * program.step.code.size())});
   const char* real = real_bytes == sizeof(float) ? "float" : "double";
   return {
       fmt::format(
@@ -231,16 +160,19 @@ TypedSource write_source(const Program& program, std::size_t real_bytes) {
           arg("start_uniforms", program.start_noise(Source::uniform)),
           arg("step_normals", std::max(1, program.step.inputs_from(Source::normal))),
           arg("step_uniforms", program.step.inputs_from(Source::uniform)),
-          arg("constant_count", constants.size()), arg("constants", as_reals(constants)),
-          arg("control_type", tabulated ? "Real" : "double"),
-          arg("control_count", tabulated ? controls.size() : 1),
-          arg("controls", tabulated ? as_reals(controls) : "step"), arg("step_shared", step.shared_part()),
-          arg("first", TapeWriter(program.first).whole(moving)), arg("rounds_at", program.rounds_at),
-          arg("settle", TapeWriter(program.settle).whole(moving, spare)),
-          arg("start", TapeWriter(program.start).whole(elements("state.fixed", sizes.fixed, moving))),
-          arg("step", step_text),
-          arg("observe", TapeWriter(program.observe).whole(elements("values", sizes.values)))),
-      real, static_cast<int>(std::bit_floor(std::clamp<std::size_t>(fitting, 1, 8)))};
+          arg("constant_count", step.constants.size()), arg("constants", step.find_constants),
+          arg("control_type", step.tabulated ? "Real" : "double"),
+          arg("control_count", step.tabulated ? step.controls.size() : 1),
+          arg("controls", step.find_controls),
+          arg("first", code(program.first, moving, kRoomForTheStart).text),
+          arg("rounds_at", program.rounds_at),
+          arg("settle", code(program.settle, moving, kRoomForTheStart, spare).text),
+          arg("start",
+              code(program.start, elements("state.fixed", sizes.fixed, moving), kRoomForTheStart).text),
+          arg("step", step.take.text), arg("state_in_memory", step.take.is_staged),
+          arg("observe", observe.text), arg("values_in_memory", observe.is_staged)),
+      real, observes_in_place ? "InPlaceObserver" : "Observer",
+      static_cast<int>(std::bit_floor(std::clamp<std::size_t>(fitting, 1, 8)))};
 }
 
 }  // namespace thermolearn::gpu

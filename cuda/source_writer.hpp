@@ -11,6 +11,7 @@ namespace thermolearn::gpu {
 struct TypedSource {
   std::string text;
   std::string real;
+  std::string observer;
   int widest_fusion;
 
   /// What instantiates each kernel.

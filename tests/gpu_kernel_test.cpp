@@ -1,4 +1,5 @@
 // The real kernels and the real CUDA host code, on the emulator.
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
@@ -201,9 +202,24 @@ TEST_F(Gpu, LargeSystemsEqualTheCpus) {
 TEST_F(Gpu, BuiltInModelsOfTypedPhysicsEqualTheCpus) {
   const std::string common = "precision = 'double'\ntrajectories = 40\nkeep = 40\nrecords = 2\n";
   expect_same_as_on_the_cpu(config_of("linear-tracker", common + "duration = 0.3\ndt = 0.01"));
-  // So many coordinates that their noise leaves the registers.
+  expect_same_as_on_the_cpu(config_of("learning-coefficient", common + "steps = 60"));
+}
+
+// Their start, step and records are all too large for the registers.
+TEST_F(Gpu, ProgramsInStagesEqualTheCpus) {
+  const std::string common = "precision = 'double'\ntrajectories = 40\nkeep = 40\nrecords = 2\n";
+  expect_same_as_on_the_cpu(config_of(
+      "learning-coefficient", common + "steps = 60\npotential = 'quadratic'\nsampled = true\nsize = 50"));
+  std::string names;
+  std::string potential = "0";
+  for (int i = 0; i < 12; ++i) {
+    names += fmt::format("'x{}', ", i);
+    potential += fmt::format(" + x{0}^4/4 + (x{0} - x{1} - t/{2})^2", i, (i + 1) % 12, i + 1);
+  }
   expect_same_as_on_the_cpu(
-      config_of("learning-coefficient", common + "steps = 60\npotential = 'quadratic'\nsize = 24"));
+      langevin(common + fmt::format("coordinates = [{}]\npotential = '{}'\nintegrator = 'heun'\ndt = "
+                                    "0.01\nduration = 0.05\nstep_bias = false",
+                                    names, potential)));
 }
 
 // Small enough for ThreadSanitizer, which gives every GPU thread a real one.

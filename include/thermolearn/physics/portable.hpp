@@ -15,11 +15,14 @@
 #define THERMOLEARN_BODY
 #define THERMOLEARN_UNROLL _Pragma("unroll")
 #define THERMOLEARN_ROLLED _Pragma("unroll 1")
+#define THERMOLEARN_PRAGMA(text) _Pragma(#text)
+#define THERMOLEARN_UNROLL_BY(count) THERMOLEARN_PRAGMA(unroll count)
 #elif defined(THERMOLEARN_EMULATED)  // where unrolled and inlined kernels would take minutes to compile
 #define THERMOLEARN_INLINE inline
 #define THERMOLEARN_DEVICE inline
 #define THERMOLEARN_BODY
 #define THERMOLEARN_UNROLL
+#define THERMOLEARN_UNROLL_BY(count)
 #define THERMOLEARN_ROLLED
 #else
 #define THERMOLEARN_ROLLED
@@ -27,6 +30,7 @@
 #define THERMOLEARN_DEVICE THERMOLEARN_INLINE            // for code that calls into a back end
 #define THERMOLEARN_BODY __attribute__((always_inline))  // for lambdas
 #define THERMOLEARN_UNROLL _Pragma("GCC unroll 16")
+#define THERMOLEARN_UNROLL_BY(count) THERMOLEARN_UNROLL  // the count is the GPU's
 #endif
 
 namespace thermolearn {

@@ -87,6 +87,9 @@ struct LaneAccess {
   THERMOLEARN_INLINE static void add_to_total(double* address, Lane value) { *address += value; }
 };
 
+template <class Physics>
+concept KeepsStateInMemory = Physics::kStateInMemory;
+
 /// What happens to the trajectories of one lane, at position `at` of a block, on either back end.
 template <class Physics, class Lane>
 struct LaneOperations {
@@ -94,6 +97,8 @@ struct LaneOperations {
   using Real = typename Access::Real;
   using View = PointView<Physics, Real>;
   using Trajectory = TrajectoryOf<Physics, Lane>;
+  /// Unrolled, a large state's addresses alone would fill a GPU thread's registers.
+  static constexpr int kUnrolled = KeepsStateInMemory<Physics> ? 4 : 256;
 
   THERMOLEARN_INLINE static void store_first(const View& view, int at, const Trajectory& trajectory) {
     store(view, at, trajectory);
@@ -103,21 +108,21 @@ struct LaneOperations {
 
   /// Loads what a step needs.
   THERMOLEARN_INLINE static void load(const View& view, int at, Trajectory& trajectory) {
-    THERMOLEARN_UNROLL
+    THERMOLEARN_UNROLL_BY(kUnrolled)
     for (int i = 0; i < Physics::kSizes.moving; ++i) trajectory.moving[i] = Access::load(view.moving(i) + at);
-    THERMOLEARN_UNROLL
+    THERMOLEARN_UNROLL_BY(kUnrolled)
     for (int i = 0; i < Physics::kSizes.sums; ++i) trajectory.sums[i] = Access::load(view.sums(i) + at);
   }
 
   THERMOLEARN_INLINE static void store(const View& view, int at, const Trajectory& trajectory) {
-    THERMOLEARN_UNROLL
+    THERMOLEARN_UNROLL_BY(kUnrolled)
     for (int i = 0; i < Physics::kSizes.moving; ++i) Access::store(view.moving(i) + at, trajectory.moving[i]);
-    THERMOLEARN_UNROLL
+    THERMOLEARN_UNROLL_BY(kUnrolled)
     for (int i = 0; i < Physics::kSizes.sums; ++i) Access::store(view.sums(i) + at, trajectory.sums[i]);
   }
 
   THERMOLEARN_INLINE static void flush(const View& view, int at, Trajectory& trajectory) {
-    THERMOLEARN_UNROLL
+    THERMOLEARN_UNROLL_BY(kUnrolled)
     for (int i = 0; i < Physics::kSizes.sums; ++i) {
       Access::add_to_total(view.totals(i) + at, trajectory.sums[i]);
       trajectory.sums[i] = Lane(0);
