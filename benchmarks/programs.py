@@ -66,8 +66,8 @@ class Programs:
         flags = ["--trajectories", trajectories, "--threads", threads, *more]
         return lambda: reported_rate(*program, workload or self.model, *flags, environment=environment)
 
-    def peak_megabytes(self, *settings: str) -> float:
-        command = ["/usr/bin/time", "--format=%M", *self.command_line(2, *settings)]
+    def peak_megabytes(self, *settings: str, flags: tuple[str, ...] = ()) -> float:
+        command = ["/usr/bin/time", "--format=%M", *self.command_line(2, *settings), *flags]
         return int(subprocess.run(command, check=True, capture_output=True).stderr) * 1024 / 1e6
 
 

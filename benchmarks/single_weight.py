@@ -101,10 +101,13 @@ def footprint(board: Scoreboard, programs: Programs) -> None:
     board.heading("Peak memory in MB, 41 records")
     usual = programs.peak_megabytes("dt=0.002", "trajectories=1e6")
     board.row("1e6 trajectories", usual, most=200)
+    # Only the longer run reaches a checkpoint, which needs the file's buffers while the tallies are held.
+    saving = programs.peak_megabytes("dt=0.002", "trajectories=1e6", flags=("--checkpoint-seconds", "0.1"))
+    board.row("the same with checkpoints", saving)
     board.row(
         "1e8 trajectories",
         programs.peak_megabytes("dt=0.002", "trajectories=1e8"),
-        most=round(1.05 * usual, 1),
+        most=round(1.05 * saving, 1),
     )
     board.row(
         "sweep of 160 points",

@@ -17,15 +17,19 @@ struct Grid {
   int rows;
   std::vector<GroupSizes> cells{static_cast<std::size_t>(columns) * rows};
 
-  void add(int column, int row, std::span<const std::uint64_t> by_group) {
+  void add(int column, int row, std::span<const std::uint64_t, kGroups> by_group) {
     GroupSizes& cell = cells[static_cast<std::size_t>(row) * columns + column];
-    std::ranges::transform(cell, by_group, cell.begin(), std::plus<>());
+    GroupSizes sum;  // which aliases neither, so that the loop is vectorised
+    for (int group = 0; group < kGroups; ++group) sum[group] = cell[group] + by_group[group];
+    cell = sum;
   }
 
   [[nodiscard]] Grid merged(int along, int across) const {
     Grid coarse{(columns + along - 1) / along, (rows + across - 1) / across};
-    for (int cell = 0; cell < std::ssize(cells); ++cell)
-      coarse.add(cell % columns / along, cell / columns / across, cells[cell]);
+    auto cell = cells.begin();
+    for (int row = 0; row < rows; ++row) {
+      for (int column = 0; column < columns; ++column) coarse.add(column / along, row / across, *cell++);
+    }
     return coarse;
   }
 
@@ -58,10 +62,11 @@ struct Resolved {
 Resolved at_resolution(const Grid& fine, const Binning& binning, int factor, int groups) {
   const Grid grid = fine.merged(factor, factor);
   const Jackknife joint = grid.entropy(groups);
-  const double area = binning.width * factor * (fine.rows > 1 ? binning.label_width * factor : 1);
-  return {joint + std::log(area),
+  const auto occupied = static_cast<double>(std::ranges::count_if(grid.cells, total_of));
+  if (fine.rows == 1) return {joint + std::log(binning.width * factor), joint * 0, occupied};
+  return {joint + std::log(binning.width * factor * (binning.label_width * factor)),
           grid.merged(1, grid.rows).entropy(groups) + grid.merged(grid.columns, 1).entropy(groups) - joint,
-          static_cast<double>(std::ranges::count_if(grid.cells, total_of))};
+          occupied};
 }
 
 }  // namespace
@@ -83,8 +88,7 @@ GridEntropies grid_entropies(const Binning& binning, std::span<const std::uint64
     fine.add(std::clamp(column, 0, fine.columns - 1), std::clamp(row, 0, fine.rows - 1), by_group);
   }
 
-  double deviation = fine.merged(1, fine.rows).deviation();
-  if (plane) deviation = std::min(deviation, fine.merged(fine.columns, 1).deviation());
+  const double deviation = plane ? std::min(fine.merged(1, fine.rows).deviation(), fine.merged(fine.columns, 1).deviation()) : fine.deviation();
   const double first_width =
       std::clamp(first_bin_width(deviation, samples, plane ? 2 : 1), 1.0, binning.bins / 8.0);
   for (auto factor = static_cast<int>(std::bit_floor(static_cast<unsigned>(first_width)));; factor /= 2) {

@@ -12,9 +12,12 @@ double Jackknife::error() const {
   // Measured from the whole, so that a constant has an error of exactly 0.
   double shift = 0;
   for (int group = 0; group < groups; ++group) shift += (without[group] - whole) / groups;
-  double spread = 0;
-  for (int group = 0; group < groups; ++group) spread = std::hypot(spread, without[group] - whole - shift);
-  return spread * std::sqrt((groups - 1.0) / groups);
+  long double squares = 0;  // in a double they could overflow or vanish
+  for (int group = 0; group < groups; ++group) {
+    const long double deviation = without[group] - whole - shift;
+    squares += deviation * deviation;
+  }
+  return static_cast<double>(std::sqrt(squares * (groups - 1) / groups));
 }
 
 Estimate Jackknife::estimate(double least_error) const {

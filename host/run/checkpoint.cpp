@@ -23,7 +23,7 @@ namespace {
 
 /// Compressing a byte of tallies takes about as long as five weight-steps, so this holds it near 1% of a run.
 constexpr double kCostPerTallyByte = 500;
-constexpr double kTallyBytesForFree = 8e6;
+constexpr double kTallyBytesForFree = 2e6;
 /// Compressed. They stay in memory, and every checkpoint writes them again.
 constexpr double kMostKeptBytes = 250e6;
 

@@ -38,6 +38,7 @@ class LangevinExperiment final : public Experiment {
     for (std::size_t record = 0; record < timeline.records(); ++record)
       times_.push_back(timeline.time_reached(record));
     last_equilibrium_ = last_equilibrium(setup_, times_.back());
+    has_gaussian_work_ = setup_.theory == Theory::moments && only_moves_the_trap();
     exact_ = setup_.theory == Theory::moments         ? solve_moments(setup_, times_, heartbeat)
              : setup_.theory == Theory::fokker_planck ? solve_fokker_planck(setup_, times_, heartbeat)
                                                       : std::vector(times_.size(), ExactState(layout_));
@@ -75,14 +76,11 @@ class LangevinExperiment final : public Experiment {
     }
     if (value < layout_.dimension)
       return gaussian_density(x, exact.means[value], exact.means[layout_.square(value)]);
-    // Work is Gaussian if the control only moves the trap, and Crooks' theorem then gives the reversed run's
-    // too.
     const double work = exact.means[layout_.of(Total::work)];
     const double variance = exact.means[layout_.of(Total::work_square)];
-    if (!(variance > 0) || degree_in(derivative(setup_.problem.potential, kTime), Source::variable) > 1 ||
-        curvature_jumps())
-      return kNaN;
+    if (!(variance > 0) || !has_gaussian_work_) return kNaN;
     if (value == layout_.of(Total::work)) return gaussian_density(x, work, variance);
+    // By Crooks' theorem.
     const bool reversed = value == layout_.of(Total::reversed_work) && record + 2 == times_.size();
     return reversed ? gaussian_density(x, work - variance / setup_.problem.temperature(0, 0), variance)
                     : kNaN;
@@ -141,11 +139,12 @@ class LangevinExperiment final : public Experiment {
     return all;
   }
 
-  [[nodiscard]] bool curvature_jumps() const {
+  [[nodiscard]] bool only_moves_the_trap() const {
+    if (degree_in(derivative(setup_.problem.potential, kTime), Source::variable) > 1) return false;
     const Eigen::MatrixXd first = linear_force(setup_.problem, 0).matrix;
     const std::vector<double> breaks = breaks_in({setup_.problem.potential}, kTime, 0, times_.back());
     const auto differs = [&](double time) { return linear_force(setup_.problem, time).matrix != first; };
-    return std::ranges::any_of(breaks, differs) || differs(times_.back() / 2) || differs(times_.back());
+    return std::ranges::none_of(breaks, differs) && !differs(times_.back() / 2) && !differs(times_.back());
   }
 
   /// Squares are taken about the theory's means, where there are any, so that a float keeps their digits.
@@ -307,6 +306,7 @@ class LangevinExperiment final : public Experiment {
   std::vector<double> times_;  // the start, then the records; so are the next two
   std::vector<ExactState> exact_;
   std::vector<double> free_energy_changes_;
+  bool has_gaussian_work_ = false;
   std::optional<Start> last_equilibrium_;
   MalaTuning mala_;
   MalaTuning reversed_mala_;
