@@ -21,6 +21,12 @@ small=$(networks size=100 trajectories=1e6 duration=10)
 medium=$(networks size=1e4 trajectories=4224 duration=0.4)
 large=$(networks size=1e6 trajectories=4 duration=0.01)
 
+echo "Seconds of each model's default run in its kernels: on the GPU, and on all CPU threads."
+simulating() { "$programs/timed_run" "$1" "$2" auto 0 | grep -o '"simulating": [0-9.e+-]*' | cut -d' ' -f2; }
+for model in $("$programs/thermolearn" models | cut -d' ' -f1); do
+  printf '%-46s %9.3g %9.3g\n' "$model" "$(simulating "$model" cuda)" "$(simulating "$model" cpu)"
+done
+
 awk -v network_peer="$network_peer" -v small="$small" -v medium="$medium" -v large="$large" \
   -v plain="$plain" -v fast="$fast_math" -v one="$one" -v recorded="$recorded" -v double="$double" -v sweep="$sweep" '
   function row(name, value, target) {

@@ -77,7 +77,9 @@ def typed_kernels(board: Scoreboard, programs: Path, compiler: str) -> None:
     for (name, settings), precision in itertools.product(TYPED_MODELS.items(), ("single", "double")):
         with tempfile.TemporaryDirectory() as scratch:
             source = Path(scratch) / "typed.cu"
-            source.write_bytes(subprocess.check_output([programs / "typed_source", *settings, f"precision={precision}"]))
+            source.write_bytes(
+                subprocess.check_output([programs / "typed_source", *settings, f"precision={precision}"])
+            )
             flags = [
                 "-std=c++20",
                 "-fmad=false",
@@ -93,7 +95,9 @@ def typed_kernels(board: Scoreboard, programs: Path, compiler: str) -> None:
             )
         registers = max(map(int, re.findall(r"Used (\d+) registers", log.stderr)))
         spilt = sum(map(int, re.findall(r"(\d+) bytes spill stores", log.stderr)))
-        board.row(f"{name}, {precision}", spilt, most=0, note=f"{registers} {time.perf_counter() - start:.1f}")
+        board.row(
+            f"{name}, {precision}", spilt, most=0, note=f"{registers} {time.perf_counter() - start:.1f}"
+        )
 
 
 def main() -> int:

@@ -70,7 +70,7 @@ endmacro()
 
 function(add_cpu_backend name)
   set(cpu ${PROJECT_SOURCE_DIR}/host/cpu)
-  add_library(${name} STATIC ${cpu}/cpu_backend.cpp ${cpu}/machine_code.cpp ${cpu}/routine.cpp
+  add_library(${name} STATIC ${cpu}/cpu_backend.cpp ${cpu}/cpu_worker.cpp ${cpu}/machine_code.cpp ${cpu}/routine.cpp
     ${cpu}/typed_kernels.cpp)
   target_link_libraries(${name} PRIVATE thermolearn_job)
   target_include_directories(${name} SYSTEM PRIVATE ${XBYAK_INCLUDE_DIR})

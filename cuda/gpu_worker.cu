@@ -18,6 +18,9 @@ constexpr std::uint64_t kBlockTrajectories = THERMOLEARN_GPU_BLOCK;
 /// Enough to fill a GPU, and few enough to leave blocks for other GPUs.
 constexpr std::uint64_t kBlockWeights = 1 << 23;
 constexpr double kBlockBytes = 1e9;
+/// A start or a record is one launch, which cannot be cut short. This is about a second's work.
+constexpr double kBlockSurveyCost = 0x1p40;
+constexpr double kFewestToFillAGpu = 1024;
 
 }  // namespace
 
@@ -28,8 +31,10 @@ Footprint footprint_of(const Job& job) {
 int block_size_of(const Job& job) {
   const auto fitting = static_cast<std::uint64_t>(
       kBlockBytes / (footprint_of(job).bytes() * static_cast<double>(job.points.size())));
-  const std::uint64_t largest =
-      std::min(kBlockTrajectories, std::bit_floor(std::min(fitting, kBlockWeights / job.workload.weights)));
+  const auto brief = static_cast<std::uint64_t>(
+      std::max(kFewestToFillAGpu, kBlockSurveyCost / (1 + job.workload.survey_cost)));
+  const std::uint64_t largest = std::min(
+      kBlockTrajectories, std::bit_floor(std::min({fitting, brief, kBlockWeights / job.workload.weights})));
   return footprint_of(job).padded(static_cast<int>(std::max<std::uint64_t>(largest, 1)));
 }
 

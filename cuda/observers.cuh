@@ -77,8 +77,8 @@ class InPlaceObserver {
   /// A copy of the values would pass through the registers all at once.
   [[nodiscard]] __device__ __forceinline__ const Array<Real, kValues>& observe(int at) {
     const State state{{view_.moving(0) + at, stride_},
-            {view_.fixed(0) + at, stride_},
-            {{view_.sums(0) + at, stride_}, {view_.totals(0) + at, stride_}}};
+                      {view_.fixed(0) + at, stride_},
+                      {{view_.sums(0) + at, stride_}, {view_.totals(0) + at, stride_}}};
     Physics::find_values(values_, state, view_.parameters(), static_cast<double>(step_), *record_);
     return values_;
   }
@@ -87,7 +87,9 @@ class InPlaceObserver {
   struct Sums {
     Strided<Real> recent;
     Strided<double> totals;
-    __device__ __forceinline__ Real operator[](int i) const { return recent[i] + static_cast<Real>(totals[i]); }
+    __device__ __forceinline__ Real operator[](int i) const {
+      return recent[i] + static_cast<Real>(totals[i]);
+    }
   };
   struct State {
     Strided<Real> moving;

@@ -136,7 +136,8 @@ class Recorder {
 
 /// Two blocks fit a multiprocessor's registers if the source is light: a trajectory has a few floats.
 template <class Source>
-__global__ void __launch_bounds__(kRecordThreads, Source::kIsLight ? 2 : 1) record_kernel(Block block, RecordLaunch records) {
+__global__ void __launch_bounds__(kRecordThreads, Source::kIsLight ? 2 : 1)
+    record_kernel(Block block, RecordLaunch records) {
   Recorder<Source> recorder(block, records);
   Source source(block, records, recorder.task());
   const int chunks = chunks_of(records.trajectories);

@@ -63,6 +63,14 @@ void expect_precisions_agree(double duration) {
 TEST(TeacherStudent, SingleAndDoublePrecisionAgreeAtLargeSize) { expect_precisions_agree(0.1); }
 TEST(LongTeacherStudent, SingleAndDoublePrecisionAgreeAtLargeSize) { expect_precisions_agree(1); }
 
+// One thread keeps a replica's 3 MB of inputs, and 64 have too little of the cache each.
+TEST(TeacherStudent, KeptInputsEqualThoseDrawnAgain) {
+  const Config config = teacher_student(
+      "mode = 'batch'\ninputs = 'gaussian'\nrule = 'adatron'\nsize = 601\nexamples = 1299\ndt = "
+      "0.01\nduration = 0.03\nrecords = 2\nstep_bias = false");
+  expect_identical(run(config, on_cpu(1)), run(config, on_cpu(64)));
+}
+
 TEST(TeacherStudent, TheSpreadShowsSelfAveraging) {
   const Result result =
       run(teacher_student("method = 'reduced'\ninputs = 'gaussian'\nduration = 1\nrecords = 2\ntrajectories "

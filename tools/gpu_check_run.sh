@@ -38,7 +38,10 @@ checks() {
         "rbm --set duration=0.02 --sweep hidden=2,10 --sweep batch_size=0,2" \
         "gibbs --set duration=0.01 --set dt=0.005 --sweep size=8,48 --sweep student=linear,erf" \
         "ising-perceptron --set sweeps=1 --set size=8 --sweep method=metropolis,enumeration" \
-        "learning-coefficient --set steps=20"; do
+        "learning-coefficient --set steps=20 --set potential=quadratic --sweep size=2,60" \
+        "langevin --set duration=0.01 --set dt=0.005 --sweep potential=x^2,x^4+x*t" \
+        "random-labels --set duration=0.01 --set dt=0.005 --sweep size=10,2000 --sweep mode=batch,online" \
+        "teacher-student --set duration=0.01 --set dt=0.005 --set data=[[1,2,1],[-1,0.5,-1]]"; do
         read -ra words <<<"$run"
         compute-sanitizer --tool $tool --error-exitcode 1 --target-processes all bin/thermolearn run "${words[@]}" \
           --backend cuda --quiet --set trajectories=3 --set records=2 | tail -n 1 || status=1

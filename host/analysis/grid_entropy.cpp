@@ -88,7 +88,9 @@ GridEntropies grid_entropies(const Binning& binning, std::span<const std::uint64
     fine.add(std::clamp(column, 0, fine.columns - 1), std::clamp(row, 0, fine.rows - 1), by_group);
   }
 
-  const double deviation = plane ? std::min(fine.merged(1, fine.rows).deviation(), fine.merged(fine.columns, 1).deviation()) : fine.deviation();
+  const double deviation =
+      plane ? std::min(fine.merged(1, fine.rows).deviation(), fine.merged(fine.columns, 1).deviation())
+            : fine.deviation();
   const double first_width =
       std::clamp(first_bin_width(deviation, samples, plane ? 2 : 1), 1.0, binning.bins / 8.0);
   for (auto factor = static_cast<int>(std::bit_floor(static_cast<unsigned>(first_width)));; factor /= 2) {

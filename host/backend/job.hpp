@@ -52,9 +52,10 @@ struct Range {
 /// What one step of one trajectory involves.
 struct Workload {
   std::int64_t weights = 1;
-  double cost = 1;           // roughly, in steps of a single weight
-  std::int64_t numbers = 0;  // in the arrays of a large system
-  double survey_cost = 0;    // of the start or of a record, where that can far exceed a step's
+  double cost = 1;                     // roughly, in steps of a single weight
+  std::int64_t numbers = 0;            // in the arrays of a large system
+  double survey_cost = 0;              // of the start or of a record, where that can far exceed a step's
+  std::int64_t gaussian_examples = 0;  // of a network that reads them again and again
 
   [[nodiscard]] Extent extent() const { return {weights, numbers}; }
   /// What limits the replicas of a block.

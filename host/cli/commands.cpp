@@ -162,7 +162,7 @@ int check_command(const Arguments& arguments) {
   int failed = 0;
   check(with_callbacks(arguments, nullptr), [&](const CheckOutcome& outcome) {
     ++(outcome.passed ? passed : failed);
-    std::cout << fmt::format("{:<7}{:<48}{}\n", outcome.passed ? "ok" : "FAILED", outcome.subject,
+    std::cout << fmt::format("{:<7}{:<50} {}\n", outcome.passed ? "ok" : "FAILED", outcome.subject,
                              outcome.detail)
               << std::flush;
   });

@@ -9,7 +9,6 @@
 
 #include "config/limits.hpp"
 #include "config/text.hpp"
-#include "thermolearn/physics/random.hpp"
 
 namespace thermolearn {
 namespace {
@@ -164,90 +163,6 @@ Value Parameter::checked(const Value& value, const Config::Entry& entry) const {
   if (auto result = converted(*this, value, entry)) return *result;
   refuse(entry.origin, fmt::format("{} must be {}, not {:.60}. {}", name, what_is_wanted(*this),
                                    to_toml(value), remedy(*this, value, entry)));
-}
-
-std::vector<Parameter> common_parameters(std::int64_t default_trajectories) {
-  return {
-      {.name = "trajectories",
-       .kind = Kind::count,
-       .default_value = default_trajectories,
-       .help = "independent replicas",
-       .symbol = "M",
-       .bounds = {1, static_cast<double>(kMaxCounterIndex)},
-       .shapes_paths = false},
-      {.name = "duration",
-       .default_value = 8.0,
-       .help = "length of the run",
-       .units = "time",
-       .bounds = kPositive,
-       .is_clock = true},
-      {.name = "relax_time",
-       .default_value = 9.0,
-       .help = "time after the end of the ramp",
-       .units = "time",
-       .instead_of = "duration"},
-      {.name = "dt",
-       .default_value = "auto",
-       .help = "time step; auto follows the fastest time scale",
-       .units = "time",
-       .symbol = R"(\Delta t)",
-       .bounds = kPositive,
-       .limit = Limit::zero_step},
-      {.name = "integrator",
-       .kind = Kind::choice,
-       .default_value = "euler",
-       .help = "scheme of a step; heun is of second order for smooth forces",
-       .choices = {"euler", "heun"}},
-      {.name = "step_bias",
-       .kind = Kind::flag,
-       .default_value = true,
-       .help = "whether to estimate the bias that dt leaves, and to halve an automatic dt for it",
-       .shapes_paths = false},
-      {.name = "records",
-       .kind = Kind::count,
-       .default_value = std::int64_t{41},
-       .help = "recording times, evenly spaced from 0 to the end",
-       .bounds = {1, kMaxRecords},
-       .shapes_paths = false},
-      {.name = "times",
-       .kind = Kind::numbers,
-       .default_value = std::vector<double>{0, 0.1, 1, 8},
-       .help = "recording times",
-       .units = "time",
-       .instead_of = "records",
-       .shapes_paths = false},
-      {.name = "seed",
-       .kind = Kind::count,
-       .default_value = std::int64_t{1},
-       .help = "key of the random numbers"},
-      {.name = "shared_noise",
-       .kind = Kind::flag,
-       .default_value = true,
-       .help = "whether sweep points share their random numbers"},
-      {.name = "precision",
-       .kind = Kind::choice,
-       .default_value = "single",
-       .help = "floating-point type of a trajectory",
-       .choices = {"single", "double"}},
-      {.name = "keep",
-       .kind = Kind::count,
-       .default_value = std::int64_t{0},
-       .help = "whole trajectories to store, at the recording times",
-       .bounds = {0, kMaxKept},
-       .shapes_paths = false},
-      {.name = "histograms",
-       .kind = Kind::choice,
-       .default_value = "last",
-       .help = "records that store histograms",
-       .choices = {"last", "all"},
-       .shapes_paths = false},
-      {.name = "bins",
-       .kind = Kind::count,
-       .default_value = std::int64_t{128},
-       .help = "bins of a stored histogram",
-       .bounds = {1, kMaxBins},
-       .shapes_paths = false},
-  };
 }
 
 std::string commented_defaults(const std::vector<Parameter>& parameters) {

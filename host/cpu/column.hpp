@@ -13,7 +13,7 @@ using Bits = Vector<std::conditional_t<sizeof(Real) == sizeof(float), std::uint3
 
 /// fill_column works in groups of this many octets, and never across a multiple of kColumnOctets.
 inline constexpr int kOctetGroup = 4;
-inline constexpr int kColumnOctets = 16;
+inline constexpr int kColumnOctets = InputCache::kOctetsAtOnce;
 
 /// Memory that is needed next, to be fetched a little at a time while the numbers are worked out.
 struct Upcoming {

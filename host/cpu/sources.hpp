@@ -52,6 +52,7 @@ class SourceCache {
   };
 
   Upcoming upcoming;  // for the next normals that are drawn
+  const Lane* stored_inputs = nullptr;
 
   void reset(NoiseSource source, std::uint64_t first_lane) {
     source_ = source;
@@ -62,6 +63,12 @@ class SourceCache {
 
   THERMOLEARN_INLINE NormalReader open(const Normals& normals, const NetworkLayout& layout, int octet,
                                        int& end) {
+    if (normals.purpose == Purpose::inputs && stored_inputs != nullptr) {
+      // Ends where a window would, so that sums round alike.
+      const std::uint64_t wanted = normals.index * layout.octets + octet;
+      shorten(end, octet + kColumnOctets - static_cast<int>(wanted % kColumnOctets));
+      return {stored_inputs + wanted * kOctet};
+    }
     if (normals.joinable && source_.joins_steps) [[unlikely]]
       return open_joined(normals, layout, octet, end);
     return open_window(windows_[normals.cache], normals, layout, octet, end);

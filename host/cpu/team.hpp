@@ -33,6 +33,7 @@ class Team {
             (layout_.narrow() ? Lane(0) : lanes) < Lane(layout_.lanes_present(place)), Lane(1), Lane(0));
       }
     }
+    if (block.inputs != nullptr) read_inputs_from(*block.inputs);
   }
 
   template <int Sums, unsigned Writes, class Body, class... Sources>
@@ -107,6 +108,17 @@ class Team {
   }
   [[nodiscard]] THERMOLEARN_INLINE Lane for_replicas(Lane drawn) const {
     return layout_.narrow() ? drawn : Lane(drawn.lanes[0]);
+  }
+
+  void read_inputs_from(InputCache& cache) {
+    for (int column = 0; column < columns_; ++column) {
+      Lane* inputs = static_cast<Lane*>(cache.numbers) + column * cache.octets * kOctet;
+      for (std::int64_t octet = 0; octet < cache.octets && !cache.filled; octet += kColumnOctets)
+        fill_column({source_, Purpose::inputs}, first_lane(column), octet, kColumnOctets,
+                    inputs + octet * kOctet, {});
+      caches_[column].stored_inputs = inputs;
+    }
+    cache.filled = true;
   }
 
   template <int Sums, unsigned Writes, class Body, class... Sources>

@@ -8,6 +8,7 @@
 #include <span>
 #include <utility>
 
+#include "models/keys.hpp"
 #include "models/model.hpp"
 #include "thermolearn/physics/large_system.hpp"
 
@@ -116,18 +117,6 @@ class Arrays {
  private:
   double numbers_ = 0;
 };
-
-Parameter number_key(const char* name, Value default_value, const char* help, Bounds bounds = kNotNegative,
-                     const char* symbol = "");
-Parameter count_key(const char* name, std::int64_t default_value, const char* help, Bounds bounds,
-                    const char* symbol = "");
-Parameter choice_key(const char* name, std::vector<std::string> choices, const char* help);
-/// A count of whole steps in place of `duration`.
-Parameter clock_key(const char* name, std::int64_t default_value, const char* help);
-/// With another default; a duration may be "auto".
-Parameter common_key(std::string_view name, Value default_value);
-/// The common keys that a model with a clock_key lacks.
-std::vector<std::string> keys_of_continuous_time();
 
 using Quantities = std::shared_ptr<const std::vector<Quantity>>;
 

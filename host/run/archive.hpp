@@ -31,7 +31,7 @@ template <class Archive>
 void serialize(Archive& archive, Job& job) {
   archive(job.sweep_point, job.precision, job.noise.key, job.noise.ensemble, job.noise.joins_steps,
           job.trajectories, job.points, job.workload.weights, job.workload.cost, job.workload.numbers,
-          job.workload.survey_cost, job.sums_squares);
+          job.workload.survey_cost, job.workload.gaussian_examples, job.sums_squares);
 }
 
 template <class Archive>

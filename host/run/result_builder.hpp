@@ -25,9 +25,9 @@ class ResultBuilder {
   void add_measurements(std::size_t point, const Experiment& experiment, const PointPlan& point_plan,
                         const PointTally& tally);
 
-  /// Those that describe the simulation are the caller's to give.
   /// Once every point is finished.
   void conclude();
+  /// Those that describe the simulation are the caller's to give.
   void set_attributes(const Attributes& attributes);
   [[nodiscard]] const Result& result() const { return result_; }
   Result take() && { return std::move(result_); }
@@ -44,7 +44,9 @@ class ResultBuilder {
   Variable& declare(const std::string& name, const Dimensions& inner, T fill, const std::string& long_name,
                     const std::string& units);
   template <class T = double>
-  T* data(const std::string& name);
+  T* data(const std::string& name) {
+    return std::get<std::vector<T>>(result_.variables[positions_.at(name)].values).data();
+  }
 
   void declare_axes();
   void declare_times();

@@ -164,7 +164,9 @@ Model declare() {
            "the local learning coefficient of a singular loss, from chains that are checked for convergence",
        .parameters = parameters(),
        .checks =
-           {"trajectories = 300\nkeep = 300\nrecords = 2\nsteps = 600\npotential = 'quadratic'\nsize = 2"},
+           {"trajectories = 300\nkeep = 300\nrecords = 2\nsteps = 600\npotential = 'quadratic'\nsize = 2",
+            // A GPU takes its steps in stages.
+            "trajectories = 300\nkeep = 300\nrecords = 2\nsteps = 600\npotential = 'quadratic'\nsize = 20"},
        .default_trajectories = 1024,
        .lacks = keys_of_continuous_time(),
        .across_points = add_fits},

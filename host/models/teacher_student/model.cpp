@@ -48,7 +48,8 @@ class TeacherStudent final : public System {
             problem_.size *
                 (1 + (revisits ? problem_.examples * (problem_.gaussian ? 1 : 0.2) * (problem_.heun ? 2 : 1)
                                : 0)),
-            0, problem_.size * problem_.examples};
+            0, problem_.size * problem_.examples,
+            !problem_.online && problem_.gaussian ? static_cast<std::int64_t>(problem_.examples) : 0};
   }
 
   [[nodiscard]] std::string note() const override {

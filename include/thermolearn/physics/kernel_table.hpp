@@ -50,6 +50,16 @@ struct Extent {
   std::int64_t numbers = 0;  // in the arrays of a large system
 };
 
+/// Room for the Gaussian inputs of a block's one team, which are quicker to read from a CPU's cache than to
+/// draw again. They follow from the seed, so they are no part of the state.
+struct InputCache {
+  static constexpr int kOctetsAtOnce = 16;
+
+  void* numbers = nullptr;
+  std::int64_t octets = 0;  // of each lane, a multiple of that
+  bool filled = false;
+};
+
 /// Trajectories in flight, for all the points of a job. The pointers are into the back end's memory, and this
 /// memory is all the state there is between two launches.
 struct Block {
@@ -64,6 +74,7 @@ struct Block {
   const Program* program = nullptr;    // of typed physics
   std::int64_t numbers = 0;            // of a large system
   Watch watch{};
+  InputCache* inputs = nullptr;
 };
 
 /// The memory that one trajectory of one point takes in a block.
