@@ -42,11 +42,12 @@ class Schooling final : public Experiment {
     theory[sign_information] = bit_information(theory[generalization_error]);
     theory[mutual_information] = information_of(exact.cosine * exact.cosine);
     theory[entropy_change] = theory[stochastic_entropy_change] = exact.log_q / 2;
-    theory[heat] = exact.heat * units.energy;
+    const double whole_heat = exact.heat + exact.heat_of_order_one;
+    theory[heat] = whole_heat * units.energy;
     const auto efficiency_at = [&](double cost) {
       return cost > kSmallestCost ? theory[sign_information] / cost : kNaN;
     };
-    theory[efficiency_sign] = efficiency_at(exact.log_q / 2 + exact.heat);
+    theory[efficiency_sign] = efficiency_at(exact.log_q / 2 + whole_heat);
     if (!problem_.online) {
       theory[work] = exact.work * units.energy;
       return theory.all;

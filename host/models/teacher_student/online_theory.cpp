@@ -18,6 +18,7 @@ struct Flow {
   double overlap;    // dR/dt / sqrt(Q)
   double log_q;      // d ln Q / dt
   double heat_rate;  // per weight, over N
+  double relief;     // per weight: the heat that the spring saves, by relaxing the stability during an even push
 };
 
 PushMoments built_in_moments(const Problem& problem, double root_q, double seen) {
@@ -52,7 +53,7 @@ Flow flow_at(const Problem& problem, double log_q, double cosine) {
   const double root_q = std::exp(std::min(log_q, kLargestLogQ) / 2);
   const double seen =
       std::clamp(problem.field_fidelity() * cosine, -1.0, 1.0);  // the cosine with the noisy teacher
-  if (!(root_q > 0) || std::isnan(seen)) return {kNaN, kNaN, kNaN};
+  if (!(root_q > 0) || std::isnan(seen)) return {kNaN, kNaN, kNaN, kNaN};
   const auto [along_teacher, along_student, square, product] =
       problem.typed ? problem.averages->online(problem, root_q, seen)
                     : built_in_moments(problem, root_q, seen);
@@ -61,7 +62,8 @@ Flow flow_at(const Problem& problem, double log_q, double cosine) {
               rate * (problem.field_fidelity() * along_teacher + cosine * along_student),
           2 * (1 / (root_q * root_q) - 1) + 2 * rate * (seen * along_teacher + along_student) +
               problem.dwell * rate * rate * square,
-          rate * rate * (square + product) / 2 * root_q * root_q};
+          rate * rate * (square + product) / 2 * root_q * root_q,
+ problem.pushes_evenly() ? rate * seen * along_teacher * root_q * root_q : 0};
 }
 
 /// The cosine at which R stands still, or the end that it still moves towards.
@@ -99,7 +101,7 @@ std::optional<std::pair<double, double>> around_steady_state(const Problem& prob
 std::vector<ExactState> online_states(Problem problem, std::span<const Moment> moments,
                                       const Heartbeat& heartbeat) {
   const double full_rate = problem.rate;
-  OdeState state(3);
+  OdeState state(4);
   double now = 0;
   std::vector<ExactState> states;
   for (const Moment& moment : moments) {
@@ -108,11 +110,12 @@ std::vector<ExactState> online_states(Problem problem, std::span<const Moment> m
       const auto equations = [&](const OdeState& at, double time) {
         if (problem.scheduled()) problem.rate = full_rate * stretch.factor(time);
         const Flow flow = flow_at(problem, at[0], at[1]);
-        return OdeState{flow.log_q, flow.overlap - at[1] * flow.log_q / 2, flow.heat_rate};
+        return OdeState{flow.log_q, flow.overlap - at[1] * flow.log_q / 2, flow.heat_rate, flow.relief};
       };
       integrate_ode(equations, state, stretch.from, stretch.to, problem.typed ? 1e-9 : 1e-12, heartbeat);
     }
     states.push_back({state[0], state[1], state[0] < kLargestLogQ ? problem.size * state[2] : kNaN});
+    if (problem.pushes_evenly()) states.back().heat_of_order_one = -state[3] - std::expm1(state[0]) / 2;
   }
   return states;
 }

@@ -100,6 +100,7 @@ struct ExactState {
   double cosine = kNaN;  // R / sqrt(Q)
   double heat = kNaN;    // per weight; online, to leading order in N
   double work = kNaN;    // per weight, in a batch
+  double heat_of_order_one = 0;  // online, beside the heat of order N; known for an even push
 
   [[nodiscard]] double q() const { return std::exp(log_q); }
   [[nodiscard]] double r() const { return cosine * std::exp(log_q / 2); }
