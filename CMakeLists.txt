@@ -45,7 +45,7 @@ include(cmake/Unity.cmake)
 add_library(thermolearn_settings INTERFACE)
 target_include_directories(thermolearn_settings INTERFACE include host ${PROJECT_SOURCE_DIR})
 target_compile_options(thermolearn_settings INTERFACE
-  $<$<COMPILE_LANGUAGE:CXX>:-Wall -Wextra -Wshadow -ffp-contract=off $<$<BOOL:${THERMOLEARN_WERROR}>:-Werror>>
+  $<$<COMPILE_LANGUAGE:CXX>:-Wall -Wextra -Wshadow -ffp-contract=off -fno-semantic-interposition $<$<BOOL:${THERMOLEARN_WERROR}>:-Werror>>
   $<$<COMPILE_LANGUAGE:CUDA>:-fmad=false -Xfatbin=-compress-all>)
 target_compile_definitions(thermolearn_settings INTERFACE $<$<BOOL:${THERMOLEARN_HAS_CUDA}>:THERMOLEARN_WITH_CUDA>)
 target_link_libraries(thermolearn_settings INTERFACE Boost::headers fmt::fmt TBB::tbb PkgConfig::SLEEF)

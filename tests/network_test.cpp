@@ -73,8 +73,13 @@ TEST(TeacherStudent, KeptInputsEqualThoseDrawnAgain) {
 
 // The heat of order N alone lies over 100 errors away.
 TEST(TeacherStudent, TheHebbianHeatsTheoryHasItsTermOfOrderOne) {
-  for (const std::string extras : {"", "label_noise = 0.1\nfield_noise = 0.5\ndrift_rate = 0.3\ndwell = 0.5\nstiffness = 2\ntemperature = 0.5\nramp_time = 1"}) {
-    const Result result = run(teacher_student("size = 400\ninputs = 'gaussian'\nmethod = 'reduced'\nduration = 3\nrecords = 1\ntrajectories = 8e4\n" + extras), on_cpu());
+  for (const std::string extras : {"",
+                                   "label_noise = 0.1\nfield_noise = 0.5\ndrift_rate = 0.3\ndwell = "
+                                   "0.5\nstiffness = 2\ntemperature = 0.5\nramp_time = 1"}) {
+    const Result result = run(teacher_student("size = 400\ninputs = 'gaussian'\nmethod = 'reduced'\nduration "
+                                              "= 3\nrecords = 1\ntrajectories = 8e4\n" +
+                                              extras),
+                              on_cpu());
     EXPECT_NEAR(last(result, "heat"), last(result, "heat_theory"), kErrors * last(result, "heat_stderr"));
     EXPECT_LT(last(result, "heat_stderr"), 0.05);
   }

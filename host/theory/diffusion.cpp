@@ -19,8 +19,7 @@ Diffusion::Diffusion(std::vector<double> nodes, bool ring)
       widths_(nodes_.size()),
       rises_(nodes_.size(), std::numeric_limits<double>::quiet_NaN()),
       up_(nodes_.size()),
-      down_(nodes_.size()),
-      inverse_pivots_(nodes_.size()) {
+      down_(nodes_.size()) {
   for (std::size_t i = 0; i + 1 < nodes_.size(); ++i) {
     widths_[i] += (nodes_[i + 1] - nodes_[i]) / 2;
     widths_[i + 1] += (nodes_[i + 1] - nodes_[i]) / 2;
@@ -38,6 +37,7 @@ void Diffusion::set_rises(std::span<const double> rises) {
 
 void Diffusion::set_rise(std::size_t interval, double rise) {
   if (std::exchange(rises_[interval], rise) == rise) return;
+  eliminated_for_ = kNotEliminated;
   if (!std::isfinite(rise)) {
     up_[interval] = down_[interval] = 0;
     return;
@@ -51,30 +51,39 @@ void Diffusion::set_rise(std::size_t interval, double rise) {
 
 // A ring is a line and one more interval, whose flux follows from the line's response to it.
 void Diffusion::implicit_step(std::span<double> masses, double h, std::span<const double> loss) {
-  step_between_walls(masses, h, loss);
+  if (h != eliminated_for_ || !loss.empty()) eliminate(masses.size(), h, loss);
+  step_between_walls(masses);
   if (!ring_) return;
-  std::vector<double> response(masses.size());
-  response.front() = 1;
-  response.back() = -1;
-  step_between_walls(response, h, loss);
   const std::size_t closing = masses.size() - 1;
-  const double crossed = h * flux(masses, closing) / (1 - h * flux(response, closing));
-  for (std::size_t i = 0; i < masses.size(); ++i) masses[i] += crossed * response[i];
+  const double crossed = h * flux(masses, closing) / (1 - h * flux(response_, closing));
+  for (std::size_t i = 0; i < masses.size(); ++i) masses[i] += crossed * response_[i];
 }
 
 // Elimination carries column sums in place of the diagonal, so it never subtracts. A general tridiagonal
 // solver would lose mass in proportion to h times the fastest rate, which rules out long steps.
-void Diffusion::step_between_walls(std::span<double> masses, double h, std::span<const double> loss) {
+void Diffusion::eliminate(std::size_t size, double h, std::span<const double> loss) {
+  eliminated_for_ = loss.empty() ? h : kNotEliminated;
+  rows_.resize(size);
   double carried = 0;
-  for (std::size_t i = 0; i < masses.size(); ++i) {
+  for (std::size_t i = 0; i < size; ++i) {
     const double column_sum = 1 + (loss.empty() ? 0 : h * loss[i]) + carried;
-    inverse_pivots_[i] = 1 / (column_sum + (i + 1 < masses.size() ? h * up_[i] : 0));
-    carried = h * down_[i] * column_sum * inverse_pivots_[i];
-    if (i > 0) masses[i] += h * up_[i - 1] * inverse_pivots_[i - 1] * masses[i - 1];
+    const double inverse_pivot = 1 / (column_sum + (i + 1 < size ? h * up_[i] : 0));
+    carried = h * down_[i] * column_sum * inverse_pivot;
+    rows_[i] = {inverse_pivot, h * up_[i] * inverse_pivot, h * down_[i] * inverse_pivot};
   }
+  if (!ring_) return;
+  response_.assign(size, 0);
+  response_.front() = 1;
+  response_.back() = -1;
+  step_between_walls(response_);
+}
+
+void Diffusion::step_between_walls(std::span<double> masses) const {
+  double below = masses.front();
+  for (std::size_t i = 1; i < masses.size(); ++i) below = masses[i] += rows_[i - 1].passed_up * below;
   double above = 0;
   for (std::size_t i = masses.size(); i-- > 0;)
-    above = masses[i] = (masses[i] + h * down_[i] * above) * inverse_pivots_[i];
+    above = masses[i] = masses[i] * rows_[i].inverse_pivot + rows_[i].passed_down * above;
 }
 
 double Diffusion::drift(std::span<const double> masses) const {

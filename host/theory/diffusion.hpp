@@ -39,7 +39,8 @@ class Diffusion {
 
  private:
   void set_rise(std::size_t interval, double rise);
-  void step_between_walls(std::span<double> masses, double h, std::span<const double> loss);
+  void eliminate(std::size_t size, double h, std::span<const double> loss);
+  void step_between_walls(std::span<double> masses) const;
 
   bool ring_;
   std::vector<double> nodes_;
@@ -47,7 +48,16 @@ class Diffusion {
   std::vector<double> rises_;  // of the potential over each interval
   std::vector<double> up_;     // the rate from node i to i + 1
   std::vector<double> down_;   // and back
-  std::vector<double> inverse_pivots_;
+
+  struct Row {
+    double inverse_pivot;
+    double passed_up;
+    double passed_down;
+  };
+  static constexpr double kNotEliminated = -1;
+  double eliminated_for_ = kNotEliminated;  // the step that the next two serve, while the rates stay
+  std::vector<Row> rows_;
+  std::vector<double> response_;
 };
 
 }  // namespace thermolearn

@@ -20,6 +20,8 @@ double sum_of(const Vector& terms) { return std::reduce(terms.begin(), terms.end
 class Kernel : public Network {
  public:
   explicit Kernel(const Network& network) : Network(network) {
+    for (int data = 0; data <= samples; ++data)
+      data_shares_.push_back({network.data_share(0, data), network.data_share(1, data)});
     for (int first = 0; first <= std::max(samples, kNoOutput); ++first) {
       for (int output = 0; output <= samples; ++output) {
         Vector& likelihoods = likelihoods_.emplace_back(levels);
@@ -32,6 +34,7 @@ class Kernel : public Network {
     }
   }
 
+  [[nodiscard]] double data_share(int teacher, int data) const { return data_shares_[data][teacher]; }
   [[nodiscard]] const Vector& likelihoods(int previous, int output) const {
     return likelihoods_[previous * (samples + 1) + output];
   }
@@ -87,6 +90,7 @@ class Kernel : public Network {
   }
 
  private:
+  std::vector<std::array<double, 2>> data_shares_;
   std::vector<Vector> likelihoods_;
   std::vector<Vector> draws_;
 };

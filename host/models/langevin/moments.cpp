@@ -103,10 +103,11 @@ class MomentEvolution final : public Evolution {
     const MatrixXd curvature = after.curvature - before.curvature;
     const VectorXd slope = after.slope - before.slope + curvature * view.mean;
     const VectorXd with_position = view.covariance * slope;
-    const MatrixXd with_square = view.covariance * curvature * view.covariance;
-    view.work_variance += slope.dot(2 * view.work_with_position + with_position) +
-                          curvature.cwiseProduct(view.work_with_square + with_square / 2).sum();
+    view.work_variance += slope.dot(2 * view.work_with_position + with_position);
     view.work_with_position += with_position;
+    if (curvature.isZero(0)) return;
+    const MatrixXd with_square = view.covariance * curvature * view.covariance;
+    view.work_variance += curvature.cwiseProduct(view.work_with_square + with_square / 2).sum();
     view.work_with_square += with_square;
   }
 
@@ -115,12 +116,13 @@ class MomentEvolution final : public Evolution {
     forces_.evaluate(time);
     const auto [offset, matrix] = forces_.as_force();
     temperatures_.evaluate(1, [&](Input /*input*/) { return std::span<const double>(&time, 1); });
-    const MatrixXd kept = (MatrixXd::Identity(size_, size_) + h * matrix).inverse();
+    const MatrixXd& kept = inverse_of(MatrixXd::Identity(size_, size_) + h * matrix);
     for (int n = 0; n < size_; ++n) view.covariance(n, n) += 2 * h * temperatures_.output(n).front();
     view.mean = kept * (view.mean + h * offset);
     view.covariance = kept * view.covariance * kept.transpose();
     view.work_with_position = kept * view.work_with_position;
-    view.work_with_square = kept * view.work_with_square * kept.transpose();
+    if (!view.work_with_square.isZero(0))
+      view.work_with_square = kept * view.work_with_square * kept.transpose();
 
     const VectorXd force = offset - matrix * view.mean;
     const VectorXd scatter = (matrix * view.covariance).cwiseProduct(matrix).rowwise().sum();
@@ -185,6 +187,12 @@ class MomentEvolution final : public Evolution {
     double& bath_entropy;
   };
 
+  /// The parts of a step mostly share it.
+  const MatrixXd& inverse_of(const MatrixXd& matrix) {
+    if (inverted_.size() == 0 || matrix != inverted_) inverse_ = (inverted_ = matrix).inverse();
+    return inverse_;
+  }
+
   [[nodiscard]] Quadratics::Form potential_at(double time) {
     potential_.evaluate(time);
     return potential_.form(0);
@@ -224,6 +232,8 @@ class MomentEvolution final : public Evolution {
   Quadratics forces_;
   Evaluator temperatures_;
   double first_energy_ = 0;
+  MatrixXd inverted_;
+  MatrixXd inverse_;
 };
 
 }  // namespace

@@ -18,7 +18,7 @@ struct Flow {
   double overlap;    // dR/dt / sqrt(Q)
   double log_q;      // d ln Q / dt
   double heat_rate;  // per weight, over N
-  double relief;     // per weight: the heat that the spring saves, by relaxing the stability during an even push
+  double relief;  // per weight: the heat that the spring saves, by relaxing the stability during an even push
 };
 
 PushMoments built_in_moments(const Problem& problem, double root_q, double seen) {
@@ -63,7 +63,7 @@ Flow flow_at(const Problem& problem, double log_q, double cosine) {
           2 * (1 / (root_q * root_q) - 1) + 2 * rate * (seen * along_teacher + along_student) +
               problem.dwell * rate * rate * square,
           rate * rate * (square + product) / 2 * root_q * root_q,
- problem.pushes_evenly() ? rate * seen * along_teacher * root_q * root_q : 0};
+          problem.pushes_evenly() ? rate * seen * along_teacher * root_q * root_q : 0};
 }
 
 /// The cosine at which R stands still, or the end that it still moves towards.

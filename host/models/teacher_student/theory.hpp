@@ -97,9 +97,9 @@ class RuleAverages {
 /// NaN where there is no theory.
 struct ExactState {
   double log_q = kNaN;
-  double cosine = kNaN;  // R / sqrt(Q)
-  double heat = kNaN;    // per weight; online, to leading order in N
-  double work = kNaN;    // per weight, in a batch
+  double cosine = kNaN;          // R / sqrt(Q)
+  double heat = kNaN;            // per weight; online, to leading order in N
+  double work = kNaN;            // per weight, in a batch
   double heat_of_order_one = 0;  // online, beside the heat of order N; known for an even push
 
   [[nodiscard]] double q() const { return std::exp(log_q); }
