@@ -144,7 +144,7 @@ class FusedTrajectories {
       int burst = from / kSteps;
 #pragma unroll 1
       for (; burst < to / kSteps; ++burst) {
-        const StepBurst noise(block_.noise, block_.first_trajectory + at_, index_of(period, burst));
+        const StepBurst noise = draw(period, burst);
         THERMOLEARN_UNROLL
         for (int i = 0; i < kSteps; ++i) step(controls, period, burst * kSteps + i, noise, i);
       }
@@ -167,6 +167,11 @@ class FusedTrajectories {
 
   [[nodiscard]] __device__ __forceinline__ static std::uint64_t index_of(std::uint64_t period, int burst) {
     return period * (kFlushSteps / StepBurst::kSteps) | static_cast<std::uint32_t>(burst);
+  }
+
+  /// Not for wide bursts: the compiler copies what is returned, through registers.
+  [[nodiscard]] __device__ __forceinline__ StepBurst draw(std::uint64_t period, int burst) const {
+    return {block_.noise, block_.first_trajectory + at_, index_of(period, burst)};
   }
 
   __device__ __forceinline__ void step(const Controls& controls, std::uint64_t period, int index,

@@ -238,8 +238,8 @@ struct TypedRecord {
   LogDensity density;
 };
 
-/// A built-in rule with a margin, M(u - margin), under any schedule. On the CPU it is over twice as fast as
-/// the interpreter that runs other formulas.
+/// A built-in rule with a margin, M(u - margin), under any schedule. Compiled, it keeps the built-in rule's
+/// speed, which the route of other formulas does not.
 template <class Rule>
 struct Scheduled : Physics<Rule, false, false> {
   using Ramped = Physics<Rule, false, false>;
