@@ -29,7 +29,8 @@ std::optional<Kernels> scheduled_kernels(const Problem& problem, Parameters para
   constexpr std::size_t kNumbers = sizeof(ScheduledParameters) / sizeof(double);
   if (numbers.size() > kNumbers) return std::nullopt;
   numbers.resize(kNumbers);
-  return Kernels{{kernels_of<SmallSystems>, kFirstScheduledVariant + static_cast<int>(rule->name)}, numbers};
+  const KernelChoice choice{kernels_of<SmallSystems>, kFirstScheduledVariant + static_cast<int>(rule->name)};
+  return Kernels{choice, numbers};
 }
 
 }  // namespace
